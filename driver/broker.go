@@ -1,0 +1,118 @@
+// Package driver is the interface between Hearken's engine and a broker.
+//
+// A driver moves bytes and knows its broker's acknowledgements and topology. It
+// never retries a handler, orders records or sees a handler's error: the engine
+// does that once, for every broker. Package drivertest checks a driver.
+//
+// This package is unstable: it may change in any release. Programs need not
+// import it.
+package driver
+
+import (
+	"context"
+	"errors"
+	"time"
+)
+
+// ErrRefused marks, through [errors.Is], a request that the broker will never
+// accept: too large, invalid or unauthorised. The engine retries all else.
+var ErrRefused = errors.New("refused by the broker")
+
+// A Broker opens connections. It holds settings only, and may be shared.
+type Broker interface {
+	// Subscribe connects, checks the subscription, and creates what is missing.
+	// It consumes nothing. Its error names every problem and its fix, and wraps
+	// [errors.ErrUnsupported] for what the broker cannot do. ctx bounds the call
+	// alone.
+	Subscribe(ctx context.Context, sub Subscription) (Consumer, error)
+
+	// NewProducer connects for publishing. ctx bounds the call alone.
+	NewProducer(ctx context.Context) (Producer, error)
+}
+
+// A Subscription is what one listener asks of the broker.
+type Subscription struct {
+	Group  string
+	Topics []string
+
+	// DeadLetter is where all dead letters go. Empty means the driver's default
+	// for each topic, or nowhere if NoDeadLetter is set.
+	DeadLetter   string
+	NoDeadLetter bool
+
+	// Grace is how long [Sink.Revoke] lets running handlers finish.
+	Grace time.Duration
+
+	// BufferRecords and BufferBytes bound what the engine holds. A driver sizes
+	// its fetches well below them.
+	BufferRecords, BufferBytes int
+
+	// Report takes the driver's events, from Subscribe until [Consumer.Close]
+	// returns. It runs the user's observer, so the driver holds no lock over it.
+	Report func(Event)
+}
+
+// A Consumer is one listener's connection. Its methods are safe for concurrent
+// use. Given an assignment that has ended, they do nothing for it.
+type Consumer interface {
+	Dialect
+
+	// Start joins the group and begins to call sink. It is called at most once.
+	Start(sink Sink) error
+
+	// Fetch waits for records, or for a position to move. The result is valid
+	// until the next call. An error other than ctx's own ends the listener, so a
+	// driver reports and retries what may pass. A cancelled Fetch loses nothing.
+	Fetch(ctx context.Context) ([]Fetched, error)
+
+	// Pause stops fetching for the assignment and Resume continues it. A pause
+	// ends with its assignment. The engine calls both with its lock held: they
+	// must not block, report or call the sink.
+	Pause(*Assignment)
+	Resume(*Assignment)
+
+	// Rewind makes each assignment's next fetch start at the offset given, that
+	// of a fetched record which the engine dropped unhandled to make room. It is
+	// called between calls of Fetch, on the same goroutine.
+	Rewind(map[*Assignment]int64)
+
+	// Commit stores progress, and returns by ctx's end. A driver may store less
+	// than it is told, never more. Calls do not overlap. The engine repeats a
+	// failed commit unless the error is [ErrRefused], which ends the listener.
+	Commit(ctx context.Context, commits []Commit) error
+
+	// Write publishes as [Producer.Publish] does.
+	Write(ctx context.Context, writes []Write) []error
+
+	// Close leaves the group, commits nothing, and stops every goroutine of the
+	// driver. Once ctx ends it waits for the broker no longer.
+	Close(ctx context.Context) error
+}
+
+// A Sink is the engine's side of a [Consumer]. A driver makes one call at a
+// time, and holds no lock over it that the Consumer's methods need.
+type Sink interface {
+	// Assign announces partitions whose position is known, before any of their
+	// records is fetched. The first call, which may be empty, says that the
+	// listener has joined.
+	Assign([]*Assignment)
+
+	// Revoke ends assignments in good order. It lets running handlers finish,
+	// calls [Consumer.Commit], and returns within Grace and a few seconds.
+	Revoke([]*Assignment)
+
+	// Lose ends assignments at once, with no commit.
+	Lose([]*Assignment)
+}
+
+// A Producer publishes. Its methods are safe for concurrent use.
+type Producer interface {
+	// Publish sends the records, pipelined and in order, and returns when the
+	// broker has answered for each or ctx has ended. The result is nil if all
+	// were confirmed, and otherwise has one entry for each record. Only a record
+	// that is itself at fault gets [ErrRefused]. The slice is not kept.
+	Publish(ctx context.Context, records []Outgoing) []error
+
+	// Close fails what is unconfirmed and stops every goroutine of the producer.
+	Close() error
+}

@@ -1,0 +1,113 @@
+package driver
+
+import "time"
+
+// A Header is a record's header. Keys may repeat; the last one counts.
+type Header = struct {
+	Key   string
+	Value []byte
+}
+
+// Record has the fields of hearken.Record, so that each converts to the other
+// at no cost.
+type Record struct {
+	Topic     string
+	Partition int32
+	Offset    int64
+	Key, Body []byte
+	Headers   []Header
+	Time      time.Time
+}
+
+// Size is the number of bytes in the record's key, body and headers.
+func (r *Record) Size() int { return size(r.Key, r.Body, r.Headers) }
+
+// Outgoing has the fields of hearken.Outgoing.
+type Outgoing struct {
+	Topic     string
+	Key, Body []byte
+	Headers   []Header
+	Partition *int32
+	Exchange  string
+	Optional  bool
+}
+
+// Size is the number of bytes in the record's key, body and headers.
+func (o *Outgoing) Size() int { return size(o.Key, o.Body, o.Headers) }
+
+func size(key, body []byte, headers []Header) int {
+	n := len(key) + len(body)
+	for i := range headers {
+		n += len(headers[i].Key) + len(headers[i].Value)
+	}
+	return n
+}
+
+// LastHeader returns the value of the last header with the key, or nil.
+func LastHeader(headers []Header, key string) []byte {
+	for i := len(headers) - 1; i >= 0; i-- {
+		if headers[i].Key == key {
+			return headers[i].Value
+		}
+	}
+	return nil
+}
+
+// A Write is a record that a listener publishes.
+type Write struct {
+	Outgoing
+
+	// Source is the topic that a forwarded record came from, and empty for a
+	// handler's own output. For a forwarded record the driver creates a missing
+	// destination if it may, treats Partition as a preference, and cuts the
+	// failure's texts to fit.
+	Source string
+}
+
+// Records is a run of fetched records of one partition, in rising order of
+// offset. It lets the engine read a client's own structs without copying a
+// whole fetch first. Reads may be concurrent.
+type Records interface {
+	Len() int
+	Offset(i int) int64
+
+	// Read sets every field of into. The bytes and the header slice that it
+	// hands out are never changed or reused, even after Release.
+	Read(i int, into *Record)
+
+	// Release says that the run will not be read again. It is called at most
+	// once, and not for every run.
+	Release()
+}
+
+// Slice is the plain implementation of [Records].
+type Slice []Record
+
+// Len implements [Records].
+func (s Slice) Len() int { return len(s) }
+
+// Offset implements [Records].
+func (s Slice) Offset(i int) int64 { return s[i].Offset }
+
+// Read implements [Records].
+func (s Slice) Read(i int, into *Record) { *into = s[i] }
+
+// Release implements [Records].
+func (Slice) Release() {}
+
+// Fetched is what one fetch brought for one assignment.
+type Fetched struct {
+	Assignment *Assignment
+
+	// Records is nil if only the position moved. Bytes is the sum of their sizes.
+	Records Records
+	Bytes   int
+
+	// Next is the offset after all that the fetch covered, transaction markers
+	// and aborted records included.
+	Next int64
+
+	// End is the offset after the partition's last readable record, or -1 if the
+	// driver cannot tell.
+	End int64
+}
