@@ -1,0 +1,5 @@
+//go:build !brokers
+
+package kafkatest
+
+const realKafka = false
