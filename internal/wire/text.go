@@ -1,0 +1,58 @@
+package wire
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/hearken-go/hearken/driver"
+)
+
+// cutMark ends a text that was shortened.
+const cutMark = "...[cut]"
+
+// A text is a header's value: valid UTF-8, and never empty.
+type text struct {
+	kept string
+	mark string // cutMark, or empty if all was kept
+}
+
+// newText cleans s and cuts it to limit bytes, which must have room for the mark.
+func newText(s string, limit int) text {
+	if !utf8.ValidString(s) {
+		s = strings.ToValidUTF8(s, string(utf8.RuneError))
+	}
+	if len(s) <= limit {
+		return text{kept: cmp.Or(s, "unknown")}
+	}
+	end := limit - len(cutMark)
+	for !utf8.RuneStart(s[end]) {
+		end--
+	}
+	return text{kept: s[:end], mark: cutMark}
+}
+
+func (t text) size() int { return len(t.kept) + len(t.mark) }
+
+func (t text) appendTo(b []byte) []byte { return append(append(b, t.kept...), t.mark...) }
+
+// Fit cuts the texts that describe a failure, the least useful first, until
+// out.Size() is at most maxSize or only their marks are left. It writes to
+// neither the old header slice nor its values, which others may share.
+func Fit(out *driver.Outgoing, maxSize int) {
+	excess := out.Size() - maxSize
+	if excess <= 0 {
+		return
+	}
+	out.Headers = slices.Clone(out.Headers)
+	for _, victim := range [...]role{trace, message, cause, class} {
+		for i, header := range out.Headers {
+			if excess > 0 && roleOf(header.Key) == victim && len(header.Value) > len(cutMark) {
+				shorter := newText(string(header.Value), max(len(header.Value)-excess, len(cutMark)))
+				out.Headers[i].Value = shorter.appendTo(nil)
+				excess -= len(header.Value) - shorter.size()
+			}
+		}
+	}
+}
