@@ -24,6 +24,38 @@ type Observer struct {
 	Event func(Event)
 }
 
+// And returns an observer that tells o and then other.
+func (o Observer) And(other Observer) Observer {
+	both := Observer{
+		Attempted: o.Attempted,
+		Finished:  inTurn(o.Finished, other.Finished),
+		Event:     inTurn(o.Event, other.Event),
+	}
+	if o.Attempted == nil {
+		both.Attempted = other.Attempted
+	} else if other.Attempted != nil {
+		both.Attempted = func(ctx context.Context, a Attempt) {
+			defer other.Attempted(ctx, a)
+			o.Attempted(ctx, a)
+		}
+	}
+	return both
+}
+
+// inTurn calls second even if first panics.
+func inTurn[T any](first, second func(T)) func(T) {
+	switch {
+	case first == nil:
+		return second
+	case second == nil:
+		return first
+	}
+	return func(v T) {
+		defer second(v)
+		first(v)
+	}
+}
+
 // An Attempt is one call for one record.
 type Attempt struct {
 	Record

@@ -1,0 +1,65 @@
+package hearken
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/hearken-go/hearken/internal/engine"
+)
+
+// problems collects what is wrong with a listener's settings, to report it all at once.
+type problems []error
+
+func (p *problems) when(wrong bool, format string, args ...any) {
+	if wrong {
+		*p = append(*p, fmt.Errorf(format, args...))
+	}
+}
+
+func (l *Listener) check(broker Broker) error {
+	var p problems
+	p.when(broker == nil, "the Broker is nil: pass one, such as &kafka.Broker{Seeds: ...}")
+	p.when(strings.TrimSpace(l.Name) == "", "Name is empty: set it to the consumer group")
+	p.when(strings.TrimSpace(l.Name) != l.Name, "Name %q begins or ends with white space: remove it", l.Name)
+	p.when(len(l.Topics) == 0, "Topics is empty: name at least one")
+	p.when(slices.Contains(l.topics(), ""), "Topics has an empty name: remove it")
+	p.when(l.Order > Unordered, "Order is %d: use ByPartition, ByKey or Unordered", l.Order)
+	p.when(l.Key != nil && l.Order != ByKey, "Key is set, which only Order: ByKey uses: set that, or remove Key")
+
+	p.when(l.Workers < 0, "Workers is %d: use a positive number, or zero for the default", l.Workers)
+	p.when(l.Timeout < 0, "Timeout is %v: use a positive duration, or zero for none", l.Timeout)
+	p.when(l.Grace < 0, "Grace is %v: use a positive duration, or zero for %v", l.Grace, defaultGrace)
+	p.when(l.Buffer.Records < 0, "Buffer.Records is %d: use a positive number, or zero for the default", l.Buffer.Records)
+	p.when(l.Buffer.Bytes < 0, "Buffer.Bytes is %d: use a positive number, or zero for the default", l.Buffer.Bytes)
+	p.when(l.Commit.Every < 0, "Commit.Every is %v: use a positive duration, or zero for %v", l.Commit.Every, defaultCommitEvery)
+
+	l.Handler.check(&p, l.Buffer.withDefaults())
+	l.Policy.check(&p, l.topics())
+	return errors.Join(p...)
+}
+
+func (h Handler) check(p *problems, buffer Buffer) {
+	p.when(h.shape.Bind == nil, "Handler is not set: make one with hearken.Each, Batch or Async")
+	p.when(h.problem != nil, "%w", h.problem)
+	limits := h.shape.Batch
+	if limits == nil {
+		return
+	}
+	p.when(limits.Size < 0, "BatchLimits.Size is %d: use a positive number, or zero for the default", limits.Size)
+	p.when(limits.Bytes < 0, "BatchLimits.Bytes is %d: use a positive number, or zero for no limit", limits.Bytes)
+	p.when(limits.Wait < 0, "BatchLimits.Wait is %v: use a positive duration, or zero for no wait", limits.Wait)
+	p.when(limits.Size > buffer.Records, "BatchLimits.Size is %d, but Buffer.Records holds %d: lower the one or raise the other", limits.Size, buffer.Records)
+	p.when(limits.Size > buffer.Bytes/engine.RecordOverhead, "BatchLimits.Size is %d, but Buffer.Bytes holds %d at %d bytes a record: lower the one or raise the other",
+		limits.Size, buffer.Bytes/engine.RecordOverhead, engine.RecordOverhead)
+	p.when(limits.Bytes > buffer.Bytes, "BatchLimits.Bytes is %d, but Buffer.Bytes holds %d: lower the one or raise the other", limits.Bytes, buffer.Bytes)
+}
+
+func (policy *Policy) check(p *problems, topics []string) {
+	p.when(policy.Attempts < Forever, "Policy.Attempts is %d: use a positive number, Forever, or zero for %d", policy.Attempts, defaultAttempts)
+	p.when(policy.Breaker.After < Never, "Policy.Breaker.After is %d: use a positive number, Never, or zero for %d", policy.Breaker.After, defaultBreakAfter)
+	p.when(policy.Crashes < Never, "Policy.Crashes is %d: use a positive number, Never, or zero for %d", policy.Crashes, defaultCrashes)
+	deadLetter := strings.TrimSpace(policy.DeadLetter)
+	p.when(deadLetter != "" && slices.Contains(topics, deadLetter), "Policy.DeadLetter %q is also in Topics, so a bad record would circle for ever: name another topic", deadLetter)
+}

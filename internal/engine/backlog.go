@@ -1,0 +1,102 @@
+package engine
+
+import "github.com/hearken-go/hearken/driver"
+
+// A backlog is a partition's fetched records that have not been opened, still in
+// the runs that the driver delivered.
+type backlog struct {
+	segments deque[*segment]
+	load     Load
+	next     int64 // the offset after all that was fetched
+}
+
+// A segment is what is left of one run.
+type segment struct {
+	records driver.Records
+	notes   []note // nil, or one for each record
+	at, end int
+	bytes   int
+	age     epoch
+	shared  bool // a worker may still read records, so they cannot be released
+}
+
+// A note is what intake worked out about a record, outside the lock.
+type note struct {
+	lane laneKey
+	doom error
+}
+
+func (s *segment) len() int   { return s.end - s.at }
+func (s *segment) load() Load { return Load{s.len(), s.bytes} }
+
+func (s *segment) release() {
+	if !s.shared {
+		s.records.Release()
+	}
+}
+
+func (b *backlog) empty() bool    { return b.segments.len() == 0 }
+func (b *backlog) head() *segment { return *b.segments.at(0) }
+
+// offset is that of the first record, or of the next to be fetched.
+func (b *backlog) offset() int64 {
+	if b.empty() {
+		return b.next
+	}
+	return b.head().records.Offset(b.head().at)
+}
+
+func (b *backlog) push(s *segment) {
+	b.segments.pushBack(s)
+	b.load = b.load.plus(s.load())
+}
+
+// advance removes records, of about the size given, from the first segment, and
+// returns the load that they were charged.
+func (b *backlog) advance(records, bytes int) Load {
+	s := b.head()
+	s.at += records
+	if s.len() == 0 {
+		bytes = s.bytes
+		b.segments.popFront().release()
+	}
+	freed := Load{records, min(bytes, s.bytes)}
+	s.bytes -= freed.Bytes
+	b.load = b.load.minus(freed)
+	return freed
+}
+
+// trim drops records from the end until the backlog is within limit, though never
+// the first keep of them, and returns the load that they were charged.
+func (b *backlog) trim(limit Load, keep int) Load {
+	before := b.load
+	for b.load.Records > keep && (b.load.Records > limit.Records || b.load.Bytes > limit.Bytes) {
+		s := *b.segments.at(b.segments.len() - 1)
+		dropped := Load{1, s.bytes / s.len()}
+		s.end--
+		s.bytes -= dropped.Bytes
+		b.load = b.load.minus(dropped)
+		b.next = s.records.Offset(s.end)
+		if s.age == owned {
+			s.age = 0 // to be copied again, which frees what was dropped
+		}
+		if s.len() == 0 {
+			b.segments.popBack().release()
+		}
+	}
+	return before.minus(b.load)
+}
+
+// own replaces the segment's records with copies that pin no fetch.
+func (s *segment) own() {
+	copies := make(driver.Slice, s.len())
+	for i := range copies {
+		s.records.Read(s.at+i, &copies[i])
+		own(&copies[i])
+	}
+	s.release()
+	if s.notes != nil {
+		s.notes = s.notes[s.at:s.end]
+	}
+	s.records, s.at, s.end, s.age, s.shared = copies, 0, len(copies), owned, false
+}

@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/fault"
+)
+
+// A Call is a worker, as a [Shape] sees it: the records of the attempt that it is
+// making. Its exported methods are called by that worker, without the lock.
+type Call struct {
+	engine *Engine
+	handle func(context.Context) error
+	wake   chan struct{}
+
+	job      *job
+	stream   stream
+	results  []result // one for each item of the job
+	outbox   outbox
+	sequence uint64 // the outbox's, as the worker knows it
+
+	ctx       context.Context // of the job
+	interrupt context.CancelFunc
+	began     time.Time // of the attempt; set only if something needs it
+	whole     error     // a batch's error that names no record
+	mixed     bool      // some records succeeded
+
+	seen      Result // scratch space for the observer
+	awaitsAck atomic.Bool
+	watch     watch
+}
+
+// A result is what became of one item in one call.
+type result struct {
+	state   resultState
+	err     error
+	verdict verdict
+}
+
+type resultState uint8
+
+const (
+	handed  resultState = iota // to the handler, which has not yet answered
+	untried                    // or excused: nothing is charged
+	succeeded
+	failed
+	judged
+)
+
+// A Delivery is what a handler is told beyond the record.
+type Delivery struct {
+	Attempt int
+	Ticket  Ticket
+}
+
+// Len is the number of records in the call.
+func (c *Call) Len() int { return len(c.results) }
+
+// Load copies out a record of the call.
+func (c *Call) Load(i int, into *driver.Record) Delivery {
+	d := Delivery{Attempt: 1, Ticket: Ticket{&c.outbox, c.sequence, i}}
+	if s := &c.stream; s.records != nil {
+		s.records.Read(s.at, into)
+		return d
+	}
+	it := c.job.items[i]
+	*into = it.rec
+	d.Attempt += it.attempts
+	return d
+}
+
+// Admit reports whether a record of a batch may be decoded. It is called in order.
+func (c *Call) Admit(i int) bool {
+	it := c.job.items[i]
+	if c.results[i].state != handed {
+		return false
+	}
+	if it.doom != nil {
+		c.Exclude(i, it.doom)
+		return false
+	}
+	return true
+}
+
+// Exclude fails a record before the handler sees it. It is judged at once: if it is
+// to run again, the rest of its lane must stay out of this call.
+func (c *Call) Exclude(i int, err error) {
+	r := &c.results[i]
+	r.state, r.err = failed, c.tagTimeout(err)
+	c.reportAttempt(i)
+
+	c.engine.Lock()
+	c.engine.resolve(c, i)
+	c.engine.Unlock()
+	if r.state == judged && r.verdict.finishes() {
+		return
+	}
+	for k, it := range c.job.items[i+1:] {
+		if it.lane == c.job.items[i].lane {
+			c.results[i+1+k].state = untried
+		}
+	}
+}
+
+// AwaitAck waits for [Ticket.Done], and returns its error.
+func (c *Call) AwaitAck() error {
+	select {
+	case err := <-c.outbox.ack:
+		return err
+	default:
+	}
+
+	var expired <-chan time.Time
+	if timeout := c.engine.Timeout; timeout > 0 {
+		timer := time.NewTimer(timeout - time.Since(c.began))
+		defer timer.Stop()
+		expired = timer.C
+	}
+	c.awaitsAck.Store(true)
+	defer c.awaitsAck.Store(false)
+	select {
+	case err := <-c.outbox.ack:
+		return err
+	case <-c.engine.base.Done():
+		return fault.ErrAbandoned
+	case <-expired:
+		var rec driver.Record
+		c.Load(0, &rec)
+		forgotten := driver.NewEvent(driver.AckForgotten, "Ack.Done was not called within Timeout, so the attempt has failed", nil)
+		c.engine.Report(forgotten.At(rec.Topic, rec.Partition, rec.Offset))
+		return fmt.Errorf("%w: Ack.Done was not called", fault.ErrTimeout)
+	}
+}
+
+// attempt decodes and handles the call's records once.
+func (c *Call) attempt(ctx context.Context) error {
+	e := c.engine
+	if e.Timeout == 0 && e.Hooks.Attempted == nil {
+		return c.handle(ctx)
+	}
+	c.began = time.Now()
+	if e.Timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadlineCause(ctx, c.began.Add(e.Timeout), fault.ErrTimeout)
+		defer cancel()
+	}
+	return c.handle(ctx)
+}
+
+func (c *Call) tagTimeout(err error) error {
+	if timeout := c.engine.Timeout; timeout > 0 && time.Since(c.began) >= timeout {
+		return fault.Tag(fault.ErrTimeout, err)
+	}
+	return err
+}

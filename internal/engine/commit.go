@@ -1,0 +1,191 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hearken-go/hearken/driver"
+)
+
+// committer stores progress, on a goroutine of its own. Commits are numbered in
+// rounds: a round stores all that was true when it began.
+type committer struct {
+	commitWake  sync.Cond
+	commitDue   bool
+	commitAlarm *alarm
+	commitErr   error // of the last round
+
+	roundsBegun, roundStored int
+	inFlight                 []*partition
+	abortInFlight            context.CancelFunc
+
+	parked []parkedLane // wait for their finished items to be stored
+}
+
+type parkedLane struct {
+	claim
+	round int // that stores its items; zero while they are unsettled
+}
+
+// touch notes that the partition has progress to store.
+func (e *Engine) touch(p *partition) {
+	p.dirty = true
+	e.scheduleCommit()
+	if len(e.parked) > 0 {
+		e.commitSoon()
+	}
+}
+
+// scheduleCommit makes sure that a round begins within the commit interval.
+func (e *Engine) scheduleCommit() {
+	if e.commitAlarm != nil || e.commitDue {
+		return
+	}
+	every := e.CommitEvery
+	if e.watched > 0 {
+		every = min(every, watchInterval)
+	}
+	e.commitAlarm = e.after(every, func() { e.commitSoon() })
+}
+
+// commitSoon asks for a round at once, and returns its number.
+func (e *Engine) commitSoon() int {
+	e.commitDue = true
+	e.commitWake.Signal()
+	return e.roundsBegun + 1
+}
+
+func (e *Engine) committed(round int) bool { return e.roundStored >= round }
+
+// abortCommit cancels a commit in flight that covers a partition which has gone, so
+// that it cannot land on top of the next owner's (I3).
+func (e *Engine) abortCommit(p *partition) {
+	if slices.Contains(e.inFlight, p) {
+		e.abortInFlight()
+	}
+}
+
+func (e *Engine) commitLoop() {
+	failures := 0
+	for e.base.Err() == nil {
+		if !e.commitDue {
+			e.commitWake.Wait()
+			continue
+		}
+		if e.commitErr = e.commitRound(); e.commitErr == nil {
+			failures = 0
+			continue
+		}
+
+		e.report(driver.NewEvent(driver.CommitFailed, "a commit failed", e.commitErr))
+		if errors.Is(e.commitErr, driver.ErrRefused) {
+			e.fail(fmt.Errorf("commit: %w", e.commitErr))
+		}
+		failures++
+		leaving := e.leavingCount()
+		e.await(&e.commitWake, time.Now().Add(brokerBackoff(failures)), func() bool {
+			return e.base.Err() != nil || e.leavingCount() > leaving // a last commit does not wait (I5)
+		})
+		e.commitDue = true
+	}
+}
+
+func (e *Engine) leavingCount() (n int) {
+	for _, p := range e.parts {
+		if p.leaving {
+			n++
+		}
+	}
+	return n
+}
+
+func (e *Engine) commitRound() error {
+	parts, commits := e.snapshot()
+	round := e.roundsBegun
+
+	if len(commits) > 0 {
+		ctx, cancel := context.WithTimeout(e.base, brokerTimeout)
+		defer cancel()
+		e.inFlight, e.abortInFlight = parts, cancel
+		var err error
+		e.unlocked(func() { err = e.consumer.Commit(ctx, commits) })
+		e.inFlight = nil
+
+		if err != nil {
+			for _, p := range parts {
+				p.dirty = true
+			}
+			if errors.Is(ctx.Err(), context.Canceled) {
+				e.commitDue = true // for the partitions that remain
+				return nil
+			}
+			return err
+		}
+	}
+
+	e.roundStored = round
+	for i, p := range parts {
+		p.stored = commits[i].Progress
+	}
+	e.noteStoredRound()
+	e.unpark()
+	e.changed.Broadcast()
+	return nil
+}
+
+// snapshot begins a round, and returns what has changed since the last.
+func (e *Engine) snapshot() (parts []*partition, commits []driver.Commit) {
+	streaming := false
+	for _, p := range e.parts {
+		e.harvest(p)
+		streaming = streaming || p.stream != nil
+	}
+	e.roundsBegun++
+	e.cancel(e.commitAlarm)
+	e.commitAlarm, e.commitDue = nil, false
+	if streaming {
+		e.scheduleCommit()
+	}
+	for i := range e.parked {
+		if parked := &e.parked[i]; parked.round == 0 && parked.lane.head == parked.lane.cursor {
+			parked.round = e.roundsBegun
+		}
+	}
+
+	for _, p := range e.parts {
+		if !p.dirty && e.marker(p, p.stored.Offset) == p.stored.Marker {
+			continue
+		}
+		p.dirty = false
+		progress := p.window.progress(p.backlog.offset())
+		progress.Marker = e.marker(p, progress.Offset)
+		parts, commits = append(parts, p), append(commits, driver.Commit{Assignment: p.Assignment, Progress: progress})
+	}
+	return parts, commits
+}
+
+// releaseWhenStored releases a lane, under CommitEachRecord only once all that it has
+// finished is confirmed and committed.
+func (e *Engine) releaseWhenStored(l *lane) {
+	if !e.CommitEachRecord {
+		e.release(l)
+		return
+	}
+	l.alarm = nil
+	e.parked = append(e.parked, parkedLane{claim: claim{l, l.home.owner}})
+	e.commitSoon()
+}
+
+func (e *Engine) unpark() {
+	e.parked = slices.DeleteFunc(e.parked, func(parked parkedLane) bool {
+		stored := parked.round > 0 && e.committed(parked.round)
+		if stored && !parked.part.closed {
+			e.release(parked.lane)
+		}
+		return stored || parked.part.closed
+	})
+}

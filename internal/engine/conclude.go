@@ -1,0 +1,275 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/fault"
+)
+
+// conclude acts on the results of a call: one failure path for every handler shape.
+func (e *Engine) conclude(c *Call) {
+	if c.stream.records != nil {
+		e.endStream(c)
+	}
+	c.sequence = c.outbox.reopen()
+	j := c.job
+	if c.mixed {
+		e.noteSuccess()
+	}
+
+	var again sequel
+	if c.whole != nil {
+		again = e.resolveBatch(c)
+	}
+	for i := range j.items {
+		if c.results[i].state == failed {
+			e.resolve(c, i)
+		}
+	}
+	if j.probe {
+		e.endProbe(c.results[0].err)
+	}
+	if j.alone {
+		e.endIsolation(j.items[0], c.results[0].state != untried)
+	}
+
+	proceed := true // with the next half
+	for i, it := range j.items {
+		if it.busy = false; !it.part.closed {
+			e.apply(it, &c.results[i])
+			proceed = proceed && it.finished
+		}
+	}
+	switch {
+	case again.items == nil:
+		again.keep = proceed && j.nextHalf()
+	case again.halve:
+		j.halve(again.items)
+	default:
+		j.items = again.items
+	}
+	e.endJob(c, again)
+}
+
+// A sequel is what follows a call when its job goes on.
+type sequel struct {
+	keep  bool
+	items []*item
+	halve bool
+	wait  time.Duration
+}
+
+// endJob frees the worker, and either keeps the job or lets go of its lanes.
+func (e *Engine) endJob(c *Call, again sequel) {
+	j := c.job
+	j.running = false
+	if !again.keep {
+		e.refund(j)
+	}
+	for _, claim := range j.claims {
+		p, l := claim.part, claim.lane
+		p.calls--
+		if p.draining {
+			e.changed.Broadcast()
+		}
+		if p.closed {
+			e.release(l)
+			continue
+		}
+		e.advance(l)
+		if again.keep {
+			again.wait, l.wait = max(again.wait, l.wait), 0
+		} else {
+			e.rest(l)
+		}
+	}
+
+	if c.interrupt != nil {
+		c.interrupt()
+	}
+	clear(c.results)
+	c.results, c.ctx, c.interrupt, c.whole, c.mixed = c.results[:0], nil, nil, nil, false
+	e.running--
+
+	if !again.keep {
+		j.reset()
+		return
+	}
+	c.job = &job{}
+	j.prune()
+	if again.wait > 0 {
+		e.after(again.wait, func() { e.enqueue(j) })
+	} else {
+		e.enqueue(j)
+	}
+}
+
+// rest releases a lane after a call, once its back-off or commit is over.
+func (e *Engine) rest(l *lane) {
+	l.job = nil
+	switch {
+	case l.wait > 0:
+		l.alarm = e.after(l.wait, func() { e.releaseWhenStored(l) })
+	case e.CommitEachRecord:
+		e.releaseWhenStored(l)
+	default:
+		e.release(l)
+	}
+}
+
+// apply changes an item as its result says.
+func (e *Engine) apply(it *item, r *result) {
+	v := &r.verdict
+	switch r.state {
+	case succeeded:
+		v.charge, v.ending.Outcome = true, Succeeded
+	case judged:
+		it.doom = nil
+	default:
+		return
+	}
+
+	if v.charge {
+		it.attempts++
+	}
+	e.enforce(it, v)
+	if !it.finished {
+		it.lane.wait = max(it.lane.wait, v.wait)
+		e.submit(it) // what Decide sent
+		e.touch(it.part)
+	}
+}
+
+// enforce gives an item the ending and writes of a verdict.
+func (e *Engine) enforce(it *item, v *verdict) {
+	if v.stop != nil {
+		e.fail(v.stop)
+	}
+	sent, bytes := it.ending.Sent, 0
+	for i := range v.writes {
+		w := &v.writes[i]
+		bytes += w.Size() + RecordOverhead
+		if e.Hooks.Finished != nil && w.role == handlerOutput {
+			sent = append(sent, w.Outgoing)
+		}
+	}
+	it.finished, it.ending = v.finishes(), v.ending
+	it.ending.Sent = sent
+	if it.writes == nil {
+		it.writes = v.writes
+	} else {
+		it.writes = append(it.writes, v.writes...)
+	}
+	it.bytes += bytes
+	it.part.open.Bytes += bytes
+	e.load.Bytes += bytes
+}
+
+// interrupted reports whether a failure may be the doing of a stop or a rebalance,
+// and so must cost nothing (I14).
+func (e *Engine) interrupted(c *Call, err error) bool {
+	return c.ctx.Err() != nil || e.stopping() && errors.Is(err, context.Canceled)
+}
+
+// resolve judges one record's failure, or excuses it. It lets go of the lock to ask
+// the policy.
+func (e *Engine) resolve(c *Call, i int) {
+	it, r := c.job.items[i], &c.results[i]
+	r.state = untried
+	if e.interrupted(c, r.err) {
+		return
+	}
+	f := e.failureOf(it, r.err)
+	telling := mayBeOutage(r.err)
+	if telling && e.breaker.open && !c.job.probe {
+		return
+	}
+
+	// A record that is about to leave is counted first, so that the one which shows an
+	// outage stays. Any other counts only if Decide, too, would try it again.
+	counts := telling && !it.counted && !c.mixed
+	if counts && !e.Policy.retriesInPlace(&f) {
+		counts = false
+		if e.countFailure(it, r.err) {
+			return
+		}
+	}
+	e.unlocked(func() { r.verdict = e.judge(c.ctx, &f) })
+	r.state = judged
+	if counts && !r.verdict.finishes() && r.verdict.stop == nil {
+		e.countFailure(it, r.err)
+	}
+}
+
+func (e *Engine) failureOf(it *item, err error) Failure {
+	if it.since.IsZero() {
+		it.since = time.Now()
+	}
+	return Failure{Record: &it.rec, Err: err, Attempt: it.attempts + 1, Since: it.since}
+}
+
+// resolveBatch deals with an error that names no record: the batch runs again whole
+// while the policy would retry it, and is then halved to find the guilty.
+func (e *Engine) resolveBatch(c *Call) sequel {
+	var items []*item
+	var results []*result
+	for i, it := range c.job.items {
+		if r := &c.results[i]; r.state == failed {
+			r.state = untried
+			items, results = append(items, it), append(results, r)
+		}
+	}
+	_, notNow := fault.Wait(c.whole)
+	if e.interrupted(c, c.whole) || e.breaker.open {
+		return sequel{}
+	}
+
+	// The record with the most attempts speaks for the batch, so that none gets more
+	// than the policy allows.
+	lead := 0
+	for i, it := range items {
+		if e.failureOf(it, c.whole); it.attempts > items[lead].attempts {
+			lead = i
+		}
+	}
+	f := e.failureOf(items[lead], c.whole)
+	if c.job.bisected && !notNow || !e.Policy.retriesInPlace(&f) {
+		return sequel{keep: true, items: items, halve: true}
+	}
+	var v verdict
+	e.unlocked(func() { v = e.judgeBatch(c.ctx, &f) })
+	if v.finishes() {
+		return sequel{keep: true, items: items, halve: true}
+	}
+
+	for i, r := range results {
+		r.state, r.verdict = judged, verdict{charge: v.charge}
+		if v.charge {
+			items[i].shared++
+		}
+	}
+	results[lead].verdict = v
+	return sequel{keep: true, items: items}
+}
+
+// refund gives back what an outage cost the records of a batch: with those attempts
+// gone, each probe would dead-letter one.
+func (e *Engine) refund(j *job) {
+	if !e.breaker.open {
+		return
+	}
+	for _, it := range slices.Concat(j.items, slices.Concat(j.rest...)) {
+		if !it.finished && !it.part.closed && it.shared > 0 {
+			it.attempts, it.shared = it.attempts-it.shared, 0
+			e.touch(it.part)
+		}
+	}
+}
+
+func output(out driver.Outgoing) write {
+	return write{Write: driver.Write{Outgoing: out}, role: handlerOutput}
+}

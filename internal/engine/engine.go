@@ -1,0 +1,169 @@
+// Package engine runs a listener: it schedules records, calls the handler, applies
+// the policy, forwards, commits and drains, once for every broker and handler shape.
+//
+// A record goes from the driver into its partition's backlog. A worker opens it,
+// which makes it an item in a lane and in the window, and runs it as part of a job.
+// The policy judges a failure, the forwarder gets its writes confirmed, and the
+// committer stores what the window says is done. Where a whole partition is one
+// lane, a worker streams through the backlog instead, and opens only a record that
+// is more than a plain success.
+//
+// One lock guards all state. Methods of [Engine] expect it held, unless they say
+// otherwise or start a goroutine's life. It is never held over I/O or the user's code.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"sync"
+	"time"
+
+	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/fault"
+)
+
+// An Engine is one run of one listener.
+type Engine struct {
+	Config
+	consumer driver.Consumer
+	seed     maphash.Seed
+	log      logbook
+
+	// live ends when the listener starts to stop, and base when it has stopped.
+	live, base context.Context
+	stop, end  context.CancelFunc
+
+	mu       sync.Mutex
+	changed  sync.Cond // for [Engine.await]
+	deferred []func()  // run by Unlock
+	alarms   map[*alarm]struct{}
+	routines int
+	started  bool
+	err      error
+
+	parts      map[*driver.Assignment]*partition
+	slots      map[slotID]*slot
+	spareItems spares[item]
+	spareLanes spares[lane]
+
+	buffer
+	scheduler
+	forwarder
+	committer
+	janitor
+	quarantine
+	breaker breaker
+}
+
+// New returns an engine that can run once.
+func New(cfg Config) *Engine {
+	e := &Engine{
+		Config:  cfg,
+		seed:    maphash.MakeSeed(),
+		alarms:  map[*alarm]struct{}{},
+		parts:   map[*driver.Assignment]*partition{},
+		slots:   map[slotID]*slot{},
+		breaker: breaker{after: cfg.Policy.BreakAfter},
+	}
+	e.log.init(cfg.Logger)
+	e.changed.L, e.room.L, e.commitWake.L = e, e, e
+	e.destinations = map[address]*destination{}
+	e.share = cfg.Buffer
+	return e
+}
+
+// Run consumes until ctx ends or the listener fails, and then drains. It is called
+// without the lock.
+func (e *Engine) Run(ctx context.Context, broker driver.Broker) error {
+	e.live, e.stop = context.WithCancel(ctx)
+	e.base, e.end = context.WithCancel(context.WithoutCancel(ctx))
+	defer e.stop()
+	defer e.end()
+
+	err := e.consume(ctx, broker)
+	e.Report(driver.NewEvent(driver.Stopped, "stopped", err))
+	return err
+}
+
+func (e *Engine) consume(ctx context.Context, broker driver.Broker) error {
+	consumer, err := broker.Subscribe(e.live, driver.Subscription{
+		Group:         e.Name,
+		Topics:        e.Topics,
+		DeadLetter:    e.Policy.DeadLetter,
+		NoDeadLetter:  e.Policy.NoDeadLetter,
+		Grace:         e.Grace,
+		BufferRecords: e.Buffer.Records,
+		BufferBytes:   e.Buffer.Bytes,
+		Report:        e.Report,
+	})
+	if err != nil {
+		if errors.Is(ctx.Err(), context.Canceled) {
+			return nil // a stop is not a failure (I14)
+		}
+		return err
+	}
+	e.consumer = consumer
+
+	err = consumer.Start(e)
+	e.Lock()
+	if err != nil {
+		e.fail(err)
+	}
+	e.spawn(e.fetchLoop)
+	e.spawn(e.commitLoop)
+	e.Unlock()
+
+	<-e.live.Done()
+	return e.shutDown()
+}
+
+// fail stops the listener with an error. The first one counts.
+func (e *Engine) fail(err error) {
+	if e.err == nil {
+		e.err = err
+	}
+	e.stop()
+}
+
+func (e *Engine) stopping() bool { return e.live.Err() != nil }
+
+// shutDown drains every partition and leaves the group. It takes the lock.
+func (e *Engine) shutDown() error {
+	e.Lock()
+	defer e.Unlock()
+	e.report(driver.NewEvent(driver.Stopping, "stopping", nil))
+	e.room.Broadcast()
+
+	graceEnd := time.Now().Add(e.Grace)
+	parts := make([]*partition, 0, len(e.parts))
+	for _, p := range e.parts {
+		parts = append(parts, p)
+	}
+	if overran := e.drain(parts, graceEnd); !overran {
+		// Calls from earlier assignments get their last second too.
+		e.await(&e.changed, time.Now().Add(lastCall), func() bool { return e.running == 0 })
+	}
+	abandoned := e.running
+
+	e.end()
+	e.commitWake.Broadcast()
+	e.dismissWorkers()
+	e.unlocked(func() {
+		ctx, cancel := context.WithDeadline(context.WithoutCancel(e.base), farewell(graceEnd))
+		defer cancel()
+		if err := e.consumer.Close(ctx); err != nil {
+			e.Report(driver.NewEvent(driver.BrokerDown, "could not leave the group in good order", err))
+		}
+	})
+
+	gone := e.await(&e.changed, time.Now().Add(lastCall), func() bool { return e.routines <= e.running })
+	for a := range e.alarms {
+		e.cancel(a)
+	}
+	if abandoned > 0 || !gone {
+		return errors.Join(e.err, fmt.Errorf("%w: make it return when its context ends, or raise Grace", fault.ErrAbandoned))
+	}
+	return e.err
+}

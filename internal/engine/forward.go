@@ -1,0 +1,236 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/fault"
+)
+
+// forwarder gets writes confirmed (I6). Each destination has one wave of writes in
+// flight, and what arrives meanwhile forms the next: they are coalesced, stay in
+// order when some must be sent again, and wait for no other destination.
+type forwarder struct {
+	destinations map[address]*destination // those with writes
+	unconfirmed  int
+}
+
+// maxWave keeps a wave well within its deadline.
+const maxWave = 16384
+
+// A write is something that must be confirmed before its item settles.
+type write struct {
+	driver.Write
+	role       role
+	fromPolicy bool // an output of Decide or Forward
+	recover    func(context.Context) error
+	item       *item
+}
+
+type role uint8
+
+const (
+	handlerOutput role = iota // from Send or Reply
+	deadLetter
+	recovery
+)
+
+type address struct {
+	topic, exchange string
+	recovering      *partition
+}
+
+type destination struct {
+	address
+	queue    []write // the wave in flight comes first
+	failures int     // waves in a row
+}
+
+// submit hands an item's writes to their destinations.
+func (e *Engine) submit(it *item) {
+	for _, w := range it.writes {
+		w.item = it
+		to := address{topic: w.Topic, exchange: w.Exchange}
+		if w.role == recovery {
+			to.recovering = it.part
+		}
+		d := e.destinations[to]
+		if d == nil {
+			d = &destination{address: to}
+			e.destinations[to] = d
+			e.spawn(func() { e.deliver(d) })
+		}
+		d.queue = append(d.queue, w)
+		e.countWrite(it, +1)
+	}
+	it.writes = nil
+}
+
+func (e *Engine) countWrite(it *item, n int) {
+	it.unconfirmed += n
+	it.part.unconfirmed += n
+	e.unconfirmed += n
+}
+
+// writing reports whether the partition has writes that are worth waiting for.
+func (e *Engine) writing(p *partition) bool {
+	hopeful := p.unconfirmed
+	for _, d := range e.destinations {
+		for i := 0; d.failures > 0 && i < len(d.queue); i++ {
+			if d.queue[i].item.part == p {
+				hopeful--
+			}
+		}
+	}
+	return hopeful > 0 && !p.closed
+}
+
+// deliver sends wave after wave, until the destination has no writes left.
+func (e *Engine) deliver(d *destination) {
+	defer delete(e.destinations, d.address)
+	for e.base.Err() == nil {
+		d.queue = slices.DeleteFunc(d.queue, func(w write) bool {
+			if w.item.part.closed {
+				e.countWrite(w.item, -1)
+			}
+			return w.item.part.closed
+		})
+		e.mayHaveWork = e.mayHaveWork || e.isolating > 0
+		if len(d.queue) == 0 {
+			return
+		}
+
+		wave := slices.Clip(d.queue[:min(len(d.queue), maxWave)])
+		var errs []error
+		e.unlocked(func() { errs = e.send(d, wave) })
+		again := e.confirm(wave, errs)
+		d.queue = append(again, d.queue[len(wave):]...)
+
+		if len(again) == 0 {
+			d.failures = 0
+			e.changed.Broadcast()
+			continue
+		}
+		d.failures++
+		e.changed.Broadcast()
+		e.unlocked(func() {
+			select {
+			case <-time.After(brokerBackoff(d.failures)):
+			case <-e.base.Done():
+			}
+		})
+	}
+}
+
+// send writes a wave, without the lock. The result is nil, or has an entry for each write.
+func (e *Engine) send(d *destination, wave []write) []error {
+	if d.recovering != nil {
+		return recoverAll(d.recovering.ctx, wave)
+	}
+	if d.topic == "" && d.exchange == "" {
+		return slices.Repeat([]error{fmt.Errorf("%w: it has no Topic", driver.ErrRefused)}, len(wave))
+	}
+	writes := make([]driver.Write, len(wave))
+	for i := range wave {
+		writes[i] = wave[i].Write
+	}
+	ctx, cancel := context.WithTimeout(e.base, brokerTimeout)
+	defer cancel()
+	return e.consumer.Write(ctx, writes)
+}
+
+// recoverAll runs the user's Recover functions in order. A failure holds back the
+// rest of its lane.
+func recoverAll(ctx context.Context, wave []write) []error {
+	errs := make([]error, len(wave))
+	held := map[*lane]error{}
+	for i, w := range wave {
+		if errs[i] = cmp.Or(held[w.item.lane], ctx.Err()); errs[i] != nil {
+			continue
+		}
+		ctx, cancel := context.WithTimeout(ctx, brokerTimeout)
+		errs[i] = fault.Guard(func() error { return w.recover(ctx) })
+		cancel()
+		if errs[i] != nil {
+			held[w.item.lane] = errs[i]
+		}
+	}
+	return errs
+}
+
+// confirm acts on the answers to a wave, and returns the writes to send again.
+func (e *Engine) confirm(wave []write, errs []error) (again []write) {
+	var first error
+	for i := range wave {
+		w, it := &wave[i], wave[i].item
+		if errs != nil && errs[i] != nil && !it.part.closed {
+			if !errors.Is(errs[i], driver.ErrRefused) && !fault.Has(fault.Permanent, errs[i]) {
+				again, first = append(again, *w), cmp.Or(first, errs[i])
+				continue
+			}
+			e.refuse(w, errs[i])
+		}
+		e.countWrite(it, -1)
+		e.resettle(it)
+	}
+
+	if len(again) > 0 {
+		failed := again[0].event("failed, and is being retried", first)
+		failed.Count = int64(len(again))
+		e.report(failed)
+	}
+	return again
+}
+
+// resettle settles what was waiting for an item's writes.
+func (e *Engine) resettle(it *item) {
+	if p, l := it.part, it.lane; !p.closed && it.unconfirmed == 0 {
+		e.advance(l)
+		p.slot.retire(l)
+		e.offer(p)
+	}
+}
+
+// refuse deals with a write that can never succeed. An output dead-letters its input.
+// A dead letter has nowhere else to go, so it ends the listener.
+func (e *Engine) refuse(w *write, err error) {
+	it := w.item
+	e.report(w.event("was refused for good", err))
+	switch {
+	case w.role != handlerOutput:
+		it.finished = false
+		it.attempts--
+		e.fail(fmt.Errorf("%s for %s, which stays unacknowledged: %w", w.describe(), place(&it.rec), err))
+	case it.finished && it.ending.Outcome != DeadLettered && (it.ending.Err == nil || w.fromPolicy):
+		rec := it.rec
+		f := e.failureOf(it, fault.With(fault.Permanent, fmt.Errorf("%s: %w", w.describe(), err)))
+		f.Record, f.Attempt, f.spent, f.decided = &rec, it.attempts, true, it.ending.Err != nil
+		var v verdict
+		e.unlocked(func() { v = e.judge(it.part.ctx, &f) })
+		if !it.part.closed {
+			e.enforce(it, &v)
+			e.submit(it)
+		}
+	}
+}
+
+func (w *write) describe() string {
+	switch to := cmp.Or(w.Topic, w.Exchange); w.role {
+	case recovery:
+		return "the Recover function"
+	case deadLetter:
+		return fmt.Sprintf("the dead letter to %q", to)
+	default:
+		return fmt.Sprintf("the output to %q", to)
+	}
+}
+
+func (w *write) event(what string, err error) driver.Event {
+	rec := &w.item.rec
+	return driver.NewEvent(driver.WriteFailed, w.describe()+" "+what, err).At(rec.Topic, rec.Partition, rec.Offset)
+}

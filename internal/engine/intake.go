@@ -1,0 +1,203 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/fault"
+)
+
+// buffer bounds what the engine holds (I12). Fetching stops while the whole buffer
+// is full, and a partition is paused while it holds its share.
+type buffer struct {
+	load    Load
+	share   Load
+	crowded []*partition // have reached their share, and are not yet paused
+	room    sync.Cond    // wakes intake
+}
+
+const (
+	// A pause may cost the driver a fetch that it already has, so a partition that
+	// is merely busy gets a moment to make room first.
+	pauseDelay = 20 * time.Millisecond
+
+	// evictDelay is how long a partition may starve behind a full buffer.
+	evictDelay = 250 * time.Millisecond
+)
+
+func (e *Engine) fetchLoop() {
+	var segments []*segment
+	for e.awaitRoom() {
+		var fetched []driver.Fetched
+		var err error
+		e.unlocked(func() {
+			fetched, err = e.consumer.Fetch(e.live)
+			for i := range fetched {
+				segments = append(segments, e.newSegment(&fetched[i]))
+			}
+		})
+		for i := range fetched {
+			e.accept(&fetched[i], segments[i])
+		}
+		clear(segments)
+		segments = segments[:0]
+		if err != nil && !e.stopping() {
+			e.fail(err)
+		}
+	}
+}
+
+// newSegment prepares a run for the backlog, without the lock. It returns nil for
+// a fetch with no records.
+func (e *Engine) newSegment(f *driver.Fetched) *segment {
+	if f.Records == nil || f.Records.Len() == 0 {
+		return nil
+	}
+	n := f.Records.Len()
+	seg := &segment{records: f.Records, end: n, bytes: f.Bytes + n*RecordOverhead}
+	if e.Key == nil {
+		return seg
+	}
+
+	seg.notes = make([]note, n)
+	var rec driver.Record
+	for i := range seg.notes {
+		var key []byte
+		f.Records.Read(i, &rec)
+		if err := fault.Guard(func() error { key = e.Key(&rec); return nil }); err != nil {
+			seg.notes[i].doom = fault.With(fault.BadKey, fmt.Errorf("Listener.Key: %w", err))
+		}
+		seg.notes[i].lane = e.laneOf(key, f.Records.Offset(i))
+	}
+	return seg
+}
+
+func (e *Engine) accept(f *driver.Fetched, seg *segment) {
+	p := e.parts[f.Assignment]
+	if p == nil {
+		return
+	}
+	p.backlog.next = max(p.backlog.next, f.Next)
+	if seg == nil {
+		e.touch(p)
+		return
+	}
+	seg.age = e.epoch
+	p.backlog.push(seg)
+	e.load = e.load.plus(seg.load())
+	e.noteCrowding(p)
+	e.noteArrival(p)
+	e.offer(p)
+	e.tend()
+}
+
+func (e *Engine) noteCrowding(p *partition) {
+	if !p.paused && !p.crowded && p.load().reaches(e.share) {
+		p.crowded = true
+		e.crowded = append(e.crowded, p)
+	}
+}
+
+// free gives back room that the partition has already subtracted from its own load.
+func (e *Engine) free(p *partition, freed Load) {
+	wasFull := e.load.reaches(e.Buffer)
+	e.load = e.load.minus(freed)
+	if wasFull && !e.load.reaches(e.Buffer) || p.crowded && !p.load().reaches(e.share) {
+		e.room.Broadcast()
+	}
+	e.resumeIfHungry(p)
+}
+
+// resumeIfHungry resumes a partition that is down to half its share, or has room
+// and nothing left to start: the rest may be waiting behind one key for ever.
+func (e *Engine) resumeIfHungry(p *partition) {
+	if p.paused && !p.closed && (!p.load().reaches(e.share.over(2)) || e.starving(p)) {
+		p.paused, p.keyReported = false, false
+		e.consumer.Resume(p.Assignment)
+	}
+}
+
+func (e *Engine) starving(p *partition) bool {
+	return p.backlog.empty() && !p.load().reaches(e.share)
+}
+
+// reshare divides the buffer among the partitions, and works out each one's pause
+// anew (I4).
+func (e *Engine) reshare() {
+	e.share = e.Buffer.over(max(len(e.parts), 1))
+	e.share.Records = max(e.share.Records, e.batchSize())
+	for _, p := range e.parts {
+		e.resumeIfHungry(p)
+		e.noteCrowding(p)
+		e.offer(p)
+	}
+	e.room.Broadcast()
+}
+
+// awaitRoom waits until another fetch fits, and reports whether to make it.
+func (e *Engine) awaitRoom() bool {
+	for e.load.reaches(e.Buffer) && !e.stopping() {
+		for _, p := range e.parts {
+			e.flushBatch(p)
+		}
+		if !e.await(&e.room, time.Now().Add(evictDelay), func() bool { return !e.load.reaches(e.Buffer) || e.stopping() }) {
+			e.evict()
+		}
+	}
+
+	e.await(&e.room, time.Now().Add(pauseDelay), func() bool {
+		e.crowded = slices.DeleteFunc(e.crowded, func(p *partition) bool {
+			p.crowded = !p.closed && p.load().reaches(e.share)
+			return !p.crowded
+		})
+		return len(e.crowded) == 0 || e.stopping()
+	})
+	for _, p := range e.crowded {
+		p.crowded, p.paused = false, true
+		e.consumer.Pause(p.Assignment)
+		e.flushBatch(p)
+	}
+	e.crowded = nil
+	return !e.stopping()
+}
+
+// evict cuts partitions back to their share when their excess keeps another from
+// being fetched at all. What is dropped has never run, and is fetched again.
+func (e *Engine) evict() {
+	starving := false
+	for _, p := range e.parts {
+		starving = starving || !p.draining && e.starving(p)
+	}
+	if !starving {
+		return
+	}
+
+	rewinds := map[*driver.Assignment]int64{}
+	for _, p := range e.parts {
+		if !p.load().reaches(e.share) {
+			continue
+		}
+		e.haltStream(p)
+		keep := 0
+		if p.stream != nil || p.open.Records == 0 {
+			keep = 1
+		}
+		if dropped := p.backlog.trim(e.share.minus(p.open), keep); dropped.Records > 0 {
+			e.load = e.load.minus(dropped)
+			rewinds[p.Assignment] = p.backlog.next
+			// Trimmed, it may be just below its share, and would be fetched straight back.
+			if !p.paused && !p.backlog.empty() {
+				p.paused = true
+				e.consumer.Pause(p.Assignment)
+			}
+			e.resumeIfHungry(p)
+		}
+	}
+	if len(rewinds) > 0 {
+		e.tend()
+		e.unlocked(func() { e.consumer.Rewind(rewinds) })
+	}
+}

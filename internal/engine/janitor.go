@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"bytes"
+	"fmt"
+	"time"
+
+	"github.com/hearken-go/hearken/driver"
+)
+
+// janitor does what would cost too much for each record: it times calls, shares out
+// scarce workers, and copies records that wait long. It runs only while there is
+// something to look at.
+type janitor struct {
+	tending bool
+	ticks   int
+	epoch   epoch
+	pinning bool // some record may still point into a fetch
+}
+
+const (
+	tickInterval  = 100 * time.Millisecond
+	ticksPerSweep = 5
+
+	// stuckAfter is how long a call with no Timeout runs before it is reported.
+	stuckAfter = 5 * time.Minute
+)
+
+// A watch times one attempt, by seeing its sequence number stand still.
+type watch struct {
+	sequence uint64
+	since    time.Time
+	reported bool
+}
+
+func (e *Engine) tend() {
+	e.pinning = true
+	if !e.tending {
+		e.tending = true
+		e.after(tickInterval, e.tick)
+	}
+}
+
+func (e *Engine) tick() {
+	now := time.Now()
+	scarce := e.running >= e.workerLimit() && e.ready.len() > 0
+	for _, p := range e.parts {
+		if scarce {
+			e.haltStream(p)
+		}
+		e.harvest(p)
+		e.reviewSuspicion(p, now)
+	}
+	for _, c := range e.workers {
+		if c.job.running {
+			e.timeCall(c, now)
+		}
+	}
+	if e.ticks++; e.ticks%ticksPerSweep == 0 && e.pinning {
+		e.sweep()
+	}
+
+	if e.tending = e.running > 0 || e.pinning || e.watched > 0; e.tending {
+		e.after(tickInterval, e.tick)
+	}
+}
+
+func (e *Engine) timeCall(c *Call, now time.Time) {
+	w := &c.watch
+	if sequence := c.outbox.sequence(); w.since.IsZero() || w.sequence != sequence {
+		*w = watch{sequence: sequence, since: now}
+	}
+	limit := stuckAfter
+	if e.Timeout > 0 {
+		limit = e.Timeout + lastCall
+	}
+	if w.reported || now.Sub(w.since) < limit {
+		return
+	}
+
+	w.reported = true
+	p := c.job.claims[0].part
+	offset := p.backlog.offset()
+	if len(c.job.items) > 0 {
+		p, offset = c.job.items[0].part, c.job.items[0].offset
+	}
+	if c.awaitsAck.Load() {
+		e.report(p.event(driver.AckForgotten, offset, fmt.Sprintf("Ack.Done has not been called for %v; set Timeout to fail such attempts", limit), nil))
+	} else {
+		e.report(p.event(driver.HandlerStuck, offset, fmt.Sprintf("a handler has been running for over %v, and holds its lane", limit), nil))
+	}
+}
+
+// sweep copies the records that have waited since before the last sweep. One record
+// would otherwise keep its whole fetch in memory, uncounted (I12).
+func (e *Engine) sweep() {
+	e.pinning = false
+	stale := func(age epoch, movable bool) bool {
+		old := age != owned && age < e.epoch && movable
+		e.pinning = e.pinning || age != owned && !old && movable
+		return old
+	}
+	for _, p := range e.parts {
+		if !p.backlog.empty() && stale(p.backlog.head().age, true) {
+			e.haltStream(p)
+		}
+		for i := range p.backlog.segments.len() {
+			if seg := *p.backlog.segments.at(i); stale(seg.age, true) {
+				seg.own()
+			}
+		}
+		for it := p.window.first; it != nil; it = it.next {
+			if stale(it.age, !it.busy) {
+				own(&it.rec)
+				it.age = owned
+			}
+		}
+		e.reportBlockingKey(p)
+	}
+	e.epoch++
+}
+
+// reportBlockingKey names the key whose records fill a partition's share.
+func (e *Engine) reportBlockingKey(p *partition) {
+	if !p.open.reaches(e.share) {
+		p.keyReported = false
+	}
+	if e.Order != ByKey || p.keyReported || !p.open.reaches(e.share) {
+		return
+	}
+	for _, l := range p.slot.byKey {
+		if l.length < 2 || l.length*2 <= p.open.Records {
+			continue
+		}
+		p.keyReported = true
+		rec := l.head.rec
+		blocking := p.event(driver.KeyBlocking, l.head.offset, "one key's records fill the partition's share of Buffer, so the partition waits for that key", nil)
+		blocking.Count = int64(l.length)
+		e.later(func() {
+			key := rec.Key
+			if e.Key != nil {
+				key = e.Key(&rec) // it has not panicked for this record, or the record would have no key
+			}
+			blocking.Key = bytes.Clone(key)
+			e.Report(blocking)
+		})
+	}
+}

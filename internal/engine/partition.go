@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"context"
+	"hash/maphash"
+
+	"github.com/hearken-go/hearken/driver"
+)
+
+// A partition is the engine's state for one assignment.
+type partition struct {
+	*driver.Assignment
+	slot *slot
+
+	// ctx is its handlers' context. It ends when Grace runs out or the partition is lost.
+	ctx       context.Context
+	interrupt context.CancelFunc
+
+	backlog backlog
+	window  window
+	open    Load // of the window's items
+
+	stream      *Call // the call that is working through the backlog
+	calls       int   // lanes held by running calls
+	unconfirmed int   // writes
+
+	queued       bool // in Engine.ready
+	paused       bool // at the driver
+	crowded      bool // in Engine.crowded
+	keyReported  bool
+	awaitsMarker bool // nothing may run until a commit has stored the marker
+	draining     bool // nothing new may start
+	leaving      bool // drained: the next commit is its last
+	closed       bool
+
+	dirty     bool
+	stored    driver.Progress // by the last commit
+	suspicion suspicion
+}
+
+// A slot holds a partition's lanes. It outlives an assignment, so that a call that
+// is still running keeps its lane's turn if the partition comes back (I3).
+type slot struct {
+	lanes
+	owner *partition // the latest
+}
+
+type slotID struct {
+	topic     string
+	partition int32
+}
+
+func (p *partition) load() Load { return p.open.plus(p.backlog.load) }
+
+func (p *partition) event(kind driver.EventKind, offset int64, message string, err error) driver.Event {
+	return driver.NewEvent(kind, message, err).At(p.Topic, p.Partition, offset)
+}
+
+// canOpen reports whether a record may leave the backlog. Open items cannot be
+// dropped to make room, so they never exceed the partition's share.
+func (e *Engine) canOpen(p *partition) bool {
+	return !p.backlog.empty() && !p.open.reaches(e.share)
+}
+
+// open turns the backlog's first record into an item. It returns nil for one that
+// the last owner finished.
+func (e *Engine) open(p *partition) *item {
+	seg := p.backlog.head()
+	it := e.spareItems.get()
+	seg.records.Read(seg.at, &it.rec)
+	it.offset, it.part, it.age = seg.records.Offset(seg.at), p, seg.age
+	it.bytes = it.rec.Size() + RecordOverhead
+
+	var key laneKey
+	if seg.notes != nil {
+		key, it.doom = seg.notes[seg.at].lane, seg.notes[seg.at].doom
+	} else {
+		key = e.laneOf(it.rec.Key, it.offset)
+	}
+
+	attempts, done := p.window.recall(it.offset)
+	freed := p.backlog.advance(1, it.bytes)
+	if done {
+		e.spareItems.put(it)
+		e.free(p, freed)
+		e.touch(p)
+		return nil
+	}
+	it.attempts = attempts
+	p.open = p.open.plus(it.load())
+	e.load = e.load.minus(freed).plus(it.load())
+	p.window.add(it)
+	p.slot.push(key, it)
+	it.lane.home = p.slot
+	return it
+}
+
+func (e *Engine) laneOf(key []byte, offset int64) laneKey {
+	switch {
+	case e.Order == ByPartition:
+		return wholePartition
+	case e.Order == ByKey && len(key) > 0:
+		return keyLane(maphash.Bytes(e.seed, key))
+	default:
+		return recordLane(offset)
+	}
+}
+
+// advance submits the writes of a lane's finished items, in order, and settles
+// those of which nothing is outstanding.
+func (e *Engine) advance(l *lane) {
+	for it := l.pass(); it != nil; it = l.pass() {
+		e.submit(it)
+	}
+	for it := l.settle(); it != nil; it = l.settle() {
+		p := it.part
+		e.reportResult(it)
+		p.window.remove(it)
+		p.open = p.open.minus(it.load())
+		e.free(p, it.load())
+		e.touch(p)
+		e.spareItems.put(it)
+	}
+}
+
+// release lets a lane run again.
+func (e *Engine) release(l *lane) {
+	home := l.home
+	home.release(l)
+	e.offer(home.owner)
+}

@@ -1,0 +1,253 @@
+package engine
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/fault"
+)
+
+// quarantine finds a record that kills the process. Every owner of a partition stores
+// a marker before its first call, saying how the next must start if this one dies:
+//
+//  1. After a death, the partition is watched: it commits in small steps, which
+//     brings the committed offset up to a killer.
+//  2. After a death with no progress, it is isolated: its next records run one at a
+//     time, with nothing else running, each noted in the marker first.
+//  3. A record that is found noted Policy.Crashes times is convicted.
+type quarantine struct {
+	watched    int  // partitions
+	isolating  int  // partitions
+	isolated   bool // a suspect is running
+	noteStored bool // the marker may still name a suspect that has passed
+	noteRound  int  // the round that clears that note
+	convicted  bool // and no record has succeeded since
+}
+
+// A suspicion is the quarantine's state for one partition.
+type suspicion struct {
+	unproven bool // it follows a death, and has yet to make progress
+
+	watched   bool
+	allowance int       // records that may start before the next commit
+	refill    int       // the round that renews it, once it is used up
+	spentAt   time.Time // when it was used up
+	until     time.Time // when watching ends; zero before the first record
+	lastBusy  time.Time
+
+	suspects int           // records still to run alone
+	passed   int           // records that have
+	aloneFor time.Duration // how long they took
+	startsAt time.Time     // of the one that is running
+
+	// note names the record that is running alone, and prior the one that was when
+	// the last owner died.
+	note, prior driver.Marker
+}
+
+const (
+	watchStep     = 256 // records between commits
+	watchInterval = 100 * time.Millisecond
+	watchIdle     = 5 * time.Second // without records, a partition is above suspicion
+)
+
+// inheritMarker starts a new assignment as its stored marker asks.
+func (e *Engine) inheritMarker(p *partition) {
+	if e.Policy.Crashes == 0 {
+		return
+	}
+	p.awaitsMarker = true
+	p.suspicion.refill = e.commitSoon()
+
+	found := p.Stored.Marker
+	if last := p.slot.owner; found.Caution == driver.Trust || last != nil && last.stored.Marker == found {
+		return // a marker of our own shows no death
+	}
+	s := &p.suspicion
+	s.unproven, s.watched, s.lastBusy = true, true, time.Now()
+	e.watched++
+	e.convicted = e.convicted || found.Convicted
+	e.tend()
+	if found.Caution == driver.Isolate {
+		s.suspects, s.prior = max(watchStep, e.inFlightWidth()), found
+		e.isolating++
+		e.report(p.event(driver.Quarantine, p.Stored.Offset, "the process died twice with no progress here, so the next records run one at a time", nil))
+	}
+}
+
+// inFlightWidth is how many records of one partition can be running at once.
+func (e *Engine) inFlightWidth() int {
+	if e.Order == ByPartition {
+		return e.batchSize()
+	}
+	return e.batchSize() * e.workerLimit()
+}
+
+// marker is what to store with the partition's progress up to offset.
+func (e *Engine) marker(p *partition, offset int64) driver.Marker {
+	if e.Policy.Crashes == 0 || p.leaving {
+		return driver.Marker{}
+	}
+	s := &p.suspicion
+	m := driver.Marker{Caution: driver.Watch, Convicted: e.convicted}
+	if s.suspects > 0 || s.unproven && offset == p.Stored.Offset {
+		m.Caution = driver.Isolate
+	}
+	if s.note.Runs > 0 {
+		m.Suspect, m.Runs = s.note.Suspect, s.note.Runs
+	} else if s.suspects > 0 && s.prior.Runs > 0 && s.prior.Suspect >= offset {
+		m.Suspect, m.Runs = s.prior.Suspect, s.prior.Runs
+	}
+	return m
+}
+
+// allows reports whether the partition may start another record before a commit.
+func (e *Engine) allows(p *partition) bool {
+	s := &p.suspicion
+	if !s.watched || s.allowance > 0 {
+		return true
+	}
+	if s.refill == 0 {
+		s.refill, s.spentAt = e.commitSoon(), time.Now()
+	}
+	return false
+}
+
+// noteArrival starts the clock of a watched partition. The last owner got at most one
+// commit interval past its progress, so twice that at full speed clears the partition.
+func (e *Engine) noteArrival(p *partition) {
+	if s := &p.suspicion; s.watched && s.until.IsZero() {
+		s.until = time.Now().Add(2 * max(e.CommitEvery, watchInterval))
+	}
+}
+
+// noteStoredRound lets go what was waiting for a commit.
+func (e *Engine) noteStoredRound() {
+	if e.noteStored && e.committed(e.noteRound) {
+		e.noteStored, e.mayHaveWork = false, true
+	}
+	for _, p := range e.parts {
+		s := &p.suspicion
+		if s.refill == 0 || !e.committed(s.refill) {
+			continue
+		}
+		if !s.spentAt.IsZero() && !s.until.IsZero() {
+			s.until = s.until.Add(time.Since(s.spentAt))
+		}
+		p.awaitsMarker, s.refill, s.allowance = false, 0, max(watchStep, e.batchSize())
+		e.reviewSuspicion(p, time.Now())
+		e.offer(p)
+	}
+}
+
+// reviewSuspicion ends the watch of a partition that has been cleared.
+func (e *Engine) reviewSuspicion(p *partition, now time.Time) {
+	s := &p.suspicion
+	if !s.watched || p.awaitsMarker {
+		return
+	}
+	if p.load().Records > 0 {
+		s.lastBusy = now
+	}
+	switch {
+	case now.Sub(s.lastBusy) >= watchIdle:
+		s.unproven = false
+	case s.suspects > 0 || s.refill > 0 || s.until.IsZero() || now.Before(s.until):
+		return
+	}
+	e.clearSuspicion(p)
+	e.touch(p)
+	e.offer(p)
+}
+
+func (e *Engine) clearSuspicion(p *partition) {
+	s := &p.suspicion
+	if s.watched {
+		e.watched--
+	}
+	if s.suspects > 0 {
+		e.isolating--
+		e.mayHaveWork = true
+	}
+	s.watched, s.suspects = false, 0
+}
+
+// nextSuspect returns an isolated partition that has a record to run, or nil.
+func (e *Engine) nextSuspect() *partition {
+	if e.isolating == 0 {
+		return nil
+	}
+	for _, p := range e.parts {
+		if p.suspicion.suspects > 0 && e.hasWork(p) {
+			return p
+		}
+	}
+	return nil
+}
+
+// isolate makes the partition's next record the job, once nothing else is running and
+// all that ran before can be stored as done.
+func (e *Engine) isolate(p *partition, j *job) bool {
+	for _, other := range e.parts {
+		e.haltStream(other)
+	}
+	if e.running > 0 || e.unconfirmed > 0 {
+		return false
+	}
+	j.limit, p.suspicion.allowance = 1, watchStep
+	if e.gather(p, j); len(j.items) == 0 {
+		e.commitSoon() // all that it had was done already; the round wakes the others
+		e.noteStored, e.noteRound = true, e.roundsBegun+1
+		return false
+	}
+	j.alone, e.isolated = true, true
+	return true
+}
+
+// noteSuspect convicts a suspect, or stores that it is about to run. It reports
+// whether the call may go ahead.
+func (e *Engine) noteSuspect(it *item) bool {
+	p, s := it.part, &it.part.suspicion
+	deaths := 0
+	if s.prior.Suspect == it.offset {
+		deaths = s.prior.Runs
+	}
+	// Processes die of other causes too, so one conviction must be followed by a success.
+	if deaths >= e.Policy.Crashes && !e.convicted {
+		e.convicted = true
+		it.doom = fault.With(fault.Permanent, fmt.Errorf("%w %d times while it ran alone", fault.ErrCrashed, deaths))
+	} else {
+		s.note = driver.Marker{Suspect: it.offset, Runs: deaths + 1}
+		for round := e.commitSoon(); !e.committed(round) && !p.draining; {
+			e.changed.Wait()
+		}
+	}
+	s.startsAt = time.Now()
+	return !p.draining
+}
+
+// endIsolation is called when a suspect's call is over, and the process is alive.
+func (e *Engine) endIsolation(it *item, ran bool) {
+	p, s := it.part, &it.part.suspicion
+	s.note = driver.Marker{}
+	if ran && s.prior.Suspect == it.offset {
+		s.prior = driver.Marker{}
+	}
+	e.isolated, e.mayHaveWork = false, true
+	e.noteStored, e.noteRound = true, e.commitSoon()
+	if s.suspects == 0 {
+		return
+	}
+
+	// A killer started before the dead owner's first commit, so slow records are
+	// cleared in fewer than watchStep.
+	s.passed++
+	s.aloneFor += time.Since(s.startsAt)
+	width := e.inFlightWidth()
+	if s.suspects--; s.suspects == 0 || s.passed >= width && s.aloneFor >= time.Duration(width)*2*watchInterval {
+		s.suspects, s.until = 0, time.Time{}
+		e.isolating--
+		e.noteArrival(p)
+	}
+}

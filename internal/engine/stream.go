@@ -1,0 +1,114 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/hearken-go/hearken/driver"
+)
+
+// A stream is a worker running the records of one segment straight from the backlog.
+// It is the default success path: a record costs one compare-and-swap on the
+// worker's outbox, which counts it as done and notices a Send or a halt. The first
+// record that is anything but a plain success ends the stream, and is opened.
+type stream struct {
+	records driver.Records // nil when the call is not a stream
+	at, end int            // the worker's own
+
+	part      *partition
+	harvested uint64 // the outbox's sequence number up to which the backlog has advanced
+}
+
+// startStream makes the call a stream, if the partition's next records allow it.
+func (e *Engine) startStream(c *Call, p *partition) bool {
+	if e.Order != ByPartition || e.Shape.Batch != nil || e.CommitEachRecord || e.breaker.open ||
+		!p.slot.idle(wholePartition) || p.window.inherits(p.backlog.offset()) {
+		return false
+	}
+	seg := p.backlog.head()
+	if seg.notes != nil {
+		return false
+	}
+	n := seg.len()
+	if p.suspicion.watched {
+		n = min(n, p.suspicion.allowance)
+	}
+
+	c.job.hold(p.slot.lane(wholePartition), p)
+	c.stream = stream{records: seg.records, at: seg.at, end: seg.at + n, part: p, harvested: c.outbox.sequence()}
+	p.stream = c
+	e.scheduleCommit()
+	return true
+}
+
+// runStream calls the handler for record after record, without the lock. If it stops
+// short of the end, the attempt at c.stream.at is still to be concluded.
+func (c *Call) runStream(ctx context.Context) error {
+	e, s := c.engine, &c.stream
+	observed := e.Hooks.Attempted != nil || e.Hooks.Finished != nil
+	for ; s.at < s.end; s.at++ {
+		if e.stopping() {
+			s.end = s.at
+			break
+		}
+		if observed {
+			s.records.Read(s.at, &c.seen.Record) // once it is counted, the run may be released
+		}
+		if err := c.attempt(ctx); err != nil || !c.outbox.closeUntouched(c.sequence) {
+			return err
+		}
+		c.sequence++
+		if observed {
+			c.reportStreamed(ctx)
+		}
+	}
+	return nil
+}
+
+// harvest advances the backlog over the records that the partition's stream has
+// done so far.
+func (e *Engine) harvest(p *partition) {
+	c := p.stream
+	if c == nil || p.closed {
+		return
+	}
+	// An attempt that is more than a plain success keeps its number until endStream.
+	done := c.outbox.sequence()
+	n := int(done - c.stream.harvested) //nolint:gosec // At most a segment's length.
+	if n == 0 {
+		return
+	}
+	c.stream.harvested = done
+
+	seg := p.backlog.head()
+	e.free(p, p.backlog.advance(n, seg.bytes/seg.len()*n))
+	p.window.streamed = true
+	p.suspicion.allowance -= n
+	e.touch(p)
+	e.noteSuccess()
+}
+
+// haltStream makes the partition's stream end with the record that it is on.
+func (e *Engine) haltStream(p *partition) {
+	if p.stream == nil {
+		return
+	}
+	p.stream.outbox.halt()
+	e.harvest(p)
+	if !p.backlog.empty() {
+		p.backlog.head().shared = true
+	}
+}
+
+// endStream turns what is left of a stream into an ordinary job, of one item or none.
+func (e *Engine) endStream(c *Call) {
+	p := c.stream.part
+	e.harvest(p)
+	p.stream = nil
+	if c.stream.at < c.stream.end && !p.closed {
+		it := e.open(p)
+		it.busy = true
+		c.job.items = append(c.job.items, it)
+		p.suspicion.allowance--
+	}
+	c.stream = stream{}
+}

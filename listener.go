@@ -1,0 +1,128 @@
+package hearken
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/hearken-go/hearken/internal/engine"
+)
+
+// A Listener runs a handler on the records of some topics. Name, Topics and Handler are
+// required. Set its fields before [Listener.Run], which reads them once.
+type Listener struct {
+	// Name is the consumer group: listeners with one name share the records.
+	Name string
+
+	// Topics are the topics to read.
+	Topics []string
+
+	// Handler comes from [Each], [Batch] or [Async].
+	Handler Handler
+
+	// Policy says what happens when the handler fails.
+	Policy Policy
+
+	// Order says which records must be handled one after another.
+	Order Order
+
+	// Key gives the key that [ByKey] orders by, within each partition. Nil means the
+	// record's own. It must depend on the record alone.
+	Key func(Record) []byte
+
+	// Workers is the most handler calls at once. Zero means one for each partition, and
+	// at least 64 under [ByKey] and [Unordered].
+	Workers int
+
+	// Timeout ends the context of one attempt. Zero means none; a call that runs for
+	// five minutes is then reported.
+	Timeout time.Duration
+
+	// Grace is how long running handlers get to finish when the listener stops or a
+	// partition is revoked. Zero means 20 s.
+	Grace time.Duration
+
+	// Buffer bounds all that the listener holds.
+	Buffer Buffer
+
+	// Commit says how often progress is stored.
+	Commit Commit
+
+	// Logger gets events and failures, at a bounded rate and with no keys or bodies. Nil
+	// means [slog.Default].
+	Logger *slog.Logger
+
+	// Observer is told of attempts, outcomes and events.
+	Observer Observer
+}
+
+// An Order says which records must be handled one after another. A record that waits
+// for a retry holds up only those.
+type Order uint8
+
+// The orders.
+const (
+	// ByPartition handles each partition in order, and partitions side by side.
+	ByPartition = Order(engine.ByPartition)
+
+	// ByKey handles each key of a partition in order, and keys side by side. Records
+	// with no key, or an empty one, have no order.
+	ByKey = Order(engine.ByKey)
+
+	// Unordered handles any records side by side.
+	Unordered = Order(engine.Unordered)
+)
+
+// A Buffer bounds the records that a listener holds, from fetch until they are finished,
+// with their unconfirmed dead letters and outputs. Partitions share it equally. One
+// fetch may come on top.
+type Buffer struct {
+	// Records is zero for 250,000.
+	Records int
+
+	// Bytes counts keys, bodies, headers, and 256 for each record. Zero means 64 MiB.
+	Bytes int
+}
+
+// Commit says how often progress is stored. After a crash, what was finished but not
+// stored runs again. A stop or a revoke always commits.
+type Commit struct {
+	// Every is the longest that finished work waits for a commit. Zero means 250 ms.
+	Every time.Duration
+
+	// EachRecord makes a partition or key wait, after each call, until its writes are
+	// confirmed and its progress is stored. It costs a round trip for each call.
+	EachRecord bool
+}
+
+// running holds the engine of each listener that is running. It is kept outside
+// Listener so that one can be copied as a template.
+var running sync.Map // of *Listener to *engine.Engine
+
+// Run consumes until ctx is cancelled. It then lets running handlers finish, commits,
+// leaves the group and returns nil.
+//
+// It returns an error, with nothing lost, if the settings are wrong, the broker cannot
+// be reached at the start, or the listener cannot go on: see [Stop], [ErrRefused] and
+// [ErrAbandoned]. Once it has returned, it may be called again.
+func (l *Listener) Run(ctx context.Context, broker Broker) error {
+	if err := l.run(ctx, broker); err != nil {
+		return fmt.Errorf("hearken: listener %q: %w", l.Name, err)
+	}
+	return nil
+}
+
+func (l *Listener) run(ctx context.Context, broker Broker) error {
+	if err := l.check(broker); err != nil {
+		return err
+	}
+	e := engine.New(l.config(ctx))
+	if _, busy := running.LoadOrStore(l, e); busy {
+		return errors.New("it is running already: for another member of the group, run a copy")
+	}
+	defer running.Delete(l)
+	return e.Run(ctx, broker)
+}
