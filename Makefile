@@ -1,0 +1,44 @@
+# make test    lint, then run every test, on real brokers too; does all its own set-up
+# make lint    go vet and golangci-lint
+# make fmt     format the code
+# make bench   measure Hearken against its peers; ARGS takes flags (docs/performance.md)
+
+BROKERS := kafka
+MODULES := $(sort $(dir $(shell find . -name go.mod -not -path '*/testdata/*')))
+
+# The race detector distorts allocations and memory, so the tests that count them
+# have the build constraint !race, one of these words in their name, and a pass of their own.
+NORACE_TESTS := Allocs|Heap
+
+# The linter is built outside the module, so that its dependencies never reach our users.
+LINT_VERSION := v2.15.0
+LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hearken/bin/golangci-lint-$(LINT_VERSION)/golangci-lint
+
+in_each_module = @for module in $(MODULES); do echo "$$module: $(1)"; (cd $$module && $(1)) || exit; done
+
+.PHONY: test go-test lint fmt bench tools
+
+test: tools lint
+	@scripts/with-brokers $(BROKERS) -- $(MAKE) --no-print-directory go-test
+
+# -count=1, because Go's test cache cannot see a broker change.
+go-test:
+	$(call in_each_module,go test -count=1 -tags brokers -run '$(NORACE_TESTS)' ./...)
+	$(call in_each_module,CGO_ENABLED=1 go test -count=1 -tags brokers -race ./...)
+
+lint: $(LINT)
+	@scripts/check-norace-tests '$(NORACE_TESTS)'
+	$(call in_each_module,go vet -tags brokers ./...)
+	$(call in_each_module,$(LINT) run)
+
+fmt: $(LINT)
+	$(call in_each_module,$(LINT) fmt)
+
+bench: tools
+	@scripts/with-brokers $(BROKERS) -- go run -C bench . $(ARGS)
+
+tools:
+	@scripts/need-tools
+
+$(LINT): | tools
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
