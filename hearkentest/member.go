@@ -1,0 +1,119 @@
+package hearkentest
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/hearken-go/hearken/driver"
+)
+
+// Start implements [driver.Consumer].
+func (c *consumer) Start(sink driver.Sink) error {
+	b := c.broker
+	b.lock()
+	defer b.mu.Unlock()
+	if c.closed {
+		return errClosed
+	}
+	if c.sink != nil {
+		return errors.New("hearkentest: the consumer was started twice")
+	}
+	c.sink, c.following = sink, true
+	c.group.join(c)
+	b.changed.Broadcast()
+	go c.follow()
+	return nil
+}
+
+// follow keeps the sink in step with the group, until the consumer is closed.
+func (c *consumer) follow() {
+	b := c.broker
+	b.lock()
+	defer b.mu.Unlock()
+	for c.following {
+		b.await(context.Background(), func() bool { return c.closed || !c.settled() })
+		switch {
+		case c.closed:
+			if c.killed && len(c.cursors) > 0 {
+				c.release(slices.Clone(c.cursors), c.sink.Lose)
+			}
+			c.cursors, c.following = nil, false
+		case slices.ContainsFunc(c.cursors, c.owes):
+			owed := slices.DeleteFunc(slices.Clone(c.cursors), func(cur *cursor) bool { return !c.owes(cur) })
+			c.release(owed, c.sink.Revoke)
+		default:
+			c.acquire()
+		}
+		b.changed.Broadcast()
+	}
+}
+
+// settled reports whether the consumer has nothing to give up or take on.
+func (c *consumer) settled() bool {
+	return c.joined && !slices.ContainsFunc(c.cursors, c.owes) && !slices.ContainsFunc(c.group.claims, c.inherits)
+}
+
+func (c *consumer) owes(cur *cursor) bool { return cur.recalled || cur.claim.heir != c }
+
+func (c *consumer) inherits(cl *claim) bool { return cl.heir == c && cl.owner == nil }
+
+// acquire takes the free partitions that are meant for the consumer.
+func (c *consumer) acquire() {
+	var (
+		gained []*cursor
+		events []driver.Event
+	)
+	for _, cl := range c.group.claims {
+		if !c.inherits(cl) {
+			continue
+		}
+		cl.owner = c
+		stored, committed := cl.log.commits[c.sub.Group]
+		if !committed {
+			event := driver.NewEvent(driver.NoStoredOffset, "the group has no offset, so it starts at the earliest record", nil)
+			events = append(events, event.At(cl.log.topic, cl.log.partition, stored.Offset))
+		}
+		stored.Pending = slices.Clone(stored.Pending)
+		assignment := &driver.Assignment{Topic: cl.log.topic, Partition: cl.log.partition, Stored: stored}
+		gained = append(gained, &cursor{assignment: assignment, claim: cl, next: stored.Offset})
+	}
+	c.cursors = append(c.cursors, gained...)
+
+	c.unlocked(func() {
+		c.report(events)
+		c.sink.Assign(assignments(gained))
+	})
+	for _, cur := range gained {
+		cur.announced = true
+	}
+	c.joined = true
+}
+
+// release ends assignments. They can still commit while tell runs, but not fetch.
+func (c *consumer) release(ending []*cursor, tell func([]*driver.Assignment)) {
+	for _, cur := range ending {
+		cur.announced = false
+	}
+	c.unlocked(func() { tell(assignments(ending)) })
+	for _, cur := range ending {
+		if cur.claim.owner == c {
+			cur.claim.owner = nil
+		}
+	}
+	c.cursors = slices.DeleteFunc(c.cursors, func(cur *cursor) bool { return !cur.announced })
+}
+
+func (c *consumer) unlocked(call func()) {
+	c.broker.mu.Unlock()
+	defer c.broker.mu.Lock()
+	call()
+}
+
+func assignments(cursors []*cursor) []*driver.Assignment {
+	list := make([]*driver.Assignment, len(cursors))
+	for i, cur := range cursors {
+		list[i] = cur.assignment
+	}
+	return list
+}
