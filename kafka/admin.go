@@ -1,0 +1,236 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/hearken-go/hearken/driver"
+)
+
+// A topicInfo is what the cluster says of a topic.
+type topicInfo struct {
+	name       string
+	err        error // the broker's code, if it has no such topic or will not say
+	id         [16]byte
+	partitions int
+	leaders    map[int32]bool
+	operations int32             // a bit for each one that is allowed
+	configs    map[string]string // nil if they may not be read
+}
+
+func (t *topicInfo) missing() bool { return errors.Is(t.err, kerr.UnknownTopicOrPartition) }
+
+// denies reports whether the broker is known to refuse the operation.
+func (t *topicInfo) denies(op kmsg.ACLOperation) bool {
+	if errors.Is(t.err, kerr.TopicAuthorizationFailed) {
+		return true
+	}
+	const notReported = math.MinInt32
+	return t.err == nil && t.operations != notReported && t.operations != 0 && t.operations&(1<<op) == 0
+}
+
+// limit is the size of the largest batch that the topic admits, or 0 if unknown.
+func (t *topicInfo) limit() int {
+	limit, _ := strconv.Atoi(t.configs["max.message.bytes"])
+	return limit
+}
+
+// An admin looks topics up and creates them.
+type admin struct {
+	client   *kgo.Client
+	noCreate bool
+	report   func(driver.Event)
+}
+
+// locate has an entry for each name, without configs. It avoids kadm, which
+// caches and fails as a whole if one topic is denied.
+func (a *admin) locate(ctx context.Context, autoCreate bool, names ...string) (map[string]*topicInfo, error) {
+	req := kmsg.NewPtrMetadataRequest()
+	req.AllowAutoTopicCreation = autoCreate
+	req.IncludeTopicAuthorizedOperations = true
+	topics := make(map[string]*topicInfo, len(names))
+	for _, name := range names {
+		if topics[name] == nil {
+			topics[name] = &topicInfo{name: name, err: kerr.UnknownTopicOrPartition}
+			req.Topics = append(req.Topics, kmsg.MetadataRequestTopic{Topic: &name})
+		}
+	}
+	if len(topics) == 0 {
+		return topics, nil // an empty request would ask for every topic
+	}
+	resp, err := req.RequestWith(ctx, a.client)
+	if err != nil {
+		return nil, fmt.Errorf("look up topics: %w", explain(err))
+	}
+	for _, found := range resp.Topics {
+		if found.Topic == nil || topics[*found.Topic] == nil {
+			continue
+		}
+		topic := topics[*found.Topic]
+		topic.err = kerr.ErrorForCode(found.ErrorCode)
+		topic.id, topic.partitions, topic.operations = found.TopicID, len(found.Partitions), found.AuthorizedOperations
+		topic.leaders = map[int32]bool{}
+		for _, partition := range found.Partitions {
+			topic.leaders[partition.Leader] = true
+		}
+	}
+	return topics, nil
+}
+
+// describe is locate with the configs of those topics that allow it.
+func (a *admin) describe(ctx context.Context, autoCreate bool, names ...string) (map[string]*topicInfo, error) {
+	topics, err := a.locate(ctx, autoCreate, names...)
+	if err != nil {
+		return nil, err
+	}
+	req := kmsg.NewPtrDescribeConfigsRequest()
+	for name, topic := range topics {
+		if topic.err == nil {
+			req.Resources = append(req.Resources, kmsg.DescribeConfigsRequestResource{
+				ResourceType: kmsg.ConfigResourceTypeTopic,
+				ResourceName: name,
+				ConfigNames:  []string{"max.message.bytes", "cleanup.policy", "retention.ms", "retention.bytes"},
+			})
+		}
+	}
+	if len(req.Resources) == 0 {
+		return topics, nil
+	}
+	resp, err := req.RequestWith(ctx, a.client)
+	if err != nil {
+		return nil, fmt.Errorf("read the configs of topics: %w", explain(err))
+	}
+	for _, resource := range resp.Resources {
+		topic := topics[resource.ResourceName]
+		if topic == nil || resource.ErrorCode != 0 {
+			continue
+		}
+		topic.configs = map[string]string{}
+		for _, config := range resource.Configs {
+			if config.Value != nil {
+				topic.configs[config.Name] = *config.Value
+			}
+		}
+	}
+	return topics, nil
+}
+
+// await describes a topic once it has the partitions, or as it is when patience
+// runs out. News of a topic takes a moment to reach every broker.
+func (a *admin) await(ctx context.Context, name string, partitions int, autoCreate bool, patience time.Duration) (*topicInfo, error) {
+	deadline := time.Now().Add(patience)
+	for wait := 2 * time.Millisecond; ; wait = min(2*wait, 100*time.Millisecond) {
+		topics, err := a.describe(ctx, autoCreate, name)
+		if err != nil {
+			return nil, err
+		}
+		topic := topics[name]
+		early := kerr.IsRetriable(topic.err) || topic.err == nil && topic.partitions < partitions
+		if !early || time.Now().After(deadline) {
+			return topic, nil
+		}
+		if !sleep(ctx, wait) {
+			return nil, fmt.Errorf("wait for topic %q: %w", name, ctx.Err())
+		}
+	}
+}
+
+// spreadPatience is how long a change to a topic may take to show.
+const spreadPatience = 10 * time.Second
+
+// create makes a missing topic. Another member of the group may get there first.
+func (a *admin) create(ctx context.Context, spec Topic, role string) (*topicInfo, error) {
+	if a.noCreate {
+		return nil, fmt.Errorf("%s %q does not exist, and Broker.NoCreate is set: create it", role, spec.Name)
+	}
+	configs := make(map[string]*string, len(spec.Configs))
+	for key, value := range spec.Configs {
+		configs[key] = &value
+	}
+	const clusterDefault = -1
+	partitions, replication := int32(cmp.Or(spec.Partitions, clusterDefault)), int16(cmp.Or(spec.Replication, clusterDefault))
+	created, err := kadm.NewClient(a.client).CreateTopic(ctx, partitions, replication, configs, spec.Name)
+	switch {
+	case err == nil:
+		a.report(driver.NewEvent(driver.TopicCreated, fmt.Sprintf("created %s %q", role, spec.Name), nil).At(spec.Name, -1, -1))
+	case isDenied(err):
+		return nil, fmt.Errorf("%s %q does not exist, and creating it was denied: create it, or grant CREATE on it: %w", role, spec.Name, err)
+	case !errors.Is(err, kerr.TopicAlreadyExists):
+		return nil, fmt.Errorf("%s %q does not exist, and creating it failed: %w", role, spec.Name, withDetail(explain(err), created.ErrMessage))
+	}
+	return a.await(ctx, spec.Name, 1, false, spreadPatience)
+}
+
+// grow adds partitions to a topic, up to the number wanted.
+func (a *admin) grow(ctx context.Context, topic *topicInfo, want int) (*topicInfo, error) {
+	short := fmt.Sprintf("topic %q has %d of its %d declared partitions", topic.name, topic.partitions, want)
+	if a.noCreate {
+		return nil, errors.New(short + ", and Broker.NoCreate is set: add the rest")
+	}
+	grown, err := kadm.NewClient(a.client).UpdatePartitions(ctx, want, topic.name)
+	err = cmp.Or(err, grown[topic.name].Err)
+	switch {
+	case isDenied(err):
+		return nil, fmt.Errorf("%s, and adding the rest was denied: add them, or grant ALTER on it: %w", short, err)
+	case err != nil && !errors.Is(err, kerr.InvalidPartitions): // which another member causes by getting there first
+		return nil, fmt.Errorf("%s, and adding the rest failed: %w", short, withDetail(explain(err), grown[topic.name].ErrMessage))
+	}
+	now, awaitErr := a.await(ctx, topic.name, want, false, spreadPatience)
+	if awaitErr == nil && now.partitions < want {
+		return nil, fmt.Errorf("%s, and the rest did not appear: %w", short, cmp.Or(err, context.DeadlineExceeded))
+	}
+	return now, awaitErr
+}
+
+// probeGroup asks the group's coordinator for no offsets, to see that it answers.
+func (a *admin) probeGroup(ctx context.Context, group string) error {
+	req := kmsg.NewPtrOffsetFetchRequest()
+	asked := kmsg.NewOffsetFetchRequestGroup()
+	asked.Group, asked.Topics = group, []kmsg.OffsetFetchRequestGroupTopic{}
+	req.Groups = append(req.Groups, asked)
+	resp, err := req.RequestWith(ctx, a.client)
+	if err == nil {
+		err = kerr.ErrorForCode(resp.ErrorCode)
+	}
+	switch {
+	case err == nil, errors.Is(err, kerr.GroupIDNotFound):
+		return nil
+	case isDenied(err):
+		return groupDenied(group, err)
+	}
+	return fmt.Errorf("reach the coordinator of group %q: %w", group, explain(err))
+}
+
+func groupDenied(group string, err error) error {
+	return fmt.Errorf("group %q is denied: grant READ on it: %w", group, err)
+}
+
+func isDenied(err error) bool {
+	return isAny(err, kerr.TopicAuthorizationFailed, kerr.GroupAuthorizationFailed, kerr.ClusterAuthorizationFailed)
+}
+
+func isAny(err error, codes ...*kerr.Error) bool {
+	for _, code := range codes {
+		if errors.Is(err, code) {
+			return true
+		}
+	}
+	return false
+}
+
+func withDetail(err error, detail string) error {
+	if detail == "" {
+		return err
+	}
+	return fmt.Errorf("%w (%s)", err, detail)
+}

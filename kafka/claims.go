@@ -1,0 +1,164 @@
+package kafka
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/hearken-go/hearken/driver"
+)
+
+const noEpoch = -1
+
+type topicPartition struct {
+	topic     string
+	partition int32
+}
+
+func (tp topicPartition) asMap() map[string][]int32 {
+	return map[string][]int32{tp.topic: {tp.partition}}
+}
+
+func partitionOf(a *driver.Assignment) topicPartition { return topicPartition{a.Topic, a.Partition} }
+
+func flatten(byTopic map[string][]int32) []topicPartition {
+	var all []topicPartition
+	for topic, partitions := range byTopic {
+		for _, partition := range partitions {
+			all = append(all, topicPartition{topic, partition})
+		}
+	}
+	return all
+}
+
+// A claim is the driver's side of one assignment.
+type claim struct {
+	*driver.Assignment
+
+	// next is where fetching goes on, and epoch the last of epochs. Only the
+	// fetching goroutine uses them.
+	next  int64
+	epoch int32
+
+	mu     sync.Mutex
+	done   int64 // the highest offset that the engine has asked to commit
+	epochs []epochStart
+}
+
+// An epochStart says which leader wrote the records from an offset on.
+type epochStart struct {
+	offset int64
+	epoch  int32
+}
+
+func newClaim(tp topicPartition, stored driver.Progress, epoch int32) *claim {
+	return &claim{
+		Assignment: &driver.Assignment{Topic: tp.topic, Partition: tp.partition, Stored: stored},
+		next:       stored.Offset,
+		epoch:      epoch,
+		done:       stored.Offset,
+		epochs:     []epochStart{{stored.Offset, epoch}},
+	}
+}
+
+// enterEpoch notes the epoch of an offset, and forgets any from there on.
+func (c *claim) enterEpoch(offset int64, epoch int32) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.epochs = slices.DeleteFunc(c.epochs, func(e epochStart) bool { return e.offset >= offset })
+	c.epochs = append(c.epochs, epochStart{offset, epoch})
+	c.epoch = epoch
+}
+
+// finish notes that all below offset is done, and returns what to commit. With
+// the epoch, the next owner can tell if the log was cut and has grown back.
+func (c *claim) finish(offset int64) kgo.EpochOffset {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.done = max(c.done, offset)
+	for i, start := range slices.Backward(c.epochs) {
+		if start.offset <= offset {
+			c.epochs = c.epochs[i:]
+			return kgo.EpochOffset{Epoch: start.epoch, Offset: offset}
+		}
+	}
+	return kgo.EpochOffset{Epoch: noEpoch, Offset: offset}
+}
+
+func (c *claim) finished() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.done
+}
+
+// claims are the live assignments. Pauses go through them, so that none outlasts its own.
+type claims struct {
+	client *kgo.Client
+
+	mu   sync.Mutex
+	live map[topicPartition]*claim
+}
+
+// at is nil if the partition is not owned.
+func (cs *claims) at(tp topicPartition) *claim {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return cs.live[tp]
+}
+
+// of is nil if the assignment has ended.
+func (cs *claims) of(a *driver.Assignment) *claim {
+	if c := cs.at(partitionOf(a)); c != nil && c.Assignment == a {
+		return c
+	}
+	return nil
+}
+
+// among lists the assignments of those partitions that are owned.
+func (cs *claims) among(partitions []topicPartition) []*driver.Assignment {
+	var assignments []*driver.Assignment
+	for _, tp := range partitions {
+		if c := cs.at(tp); c != nil {
+			assignments = append(assignments, c.Assignment)
+		}
+	}
+	return assignments
+}
+
+func (cs *claims) partitions() []topicPartition {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	return slices.Collect(maps.Keys(cs.live))
+}
+
+func (cs *claims) add(c *claim) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	cs.live[partitionOf(c.Assignment)] = c
+}
+
+func (cs *claims) remove(assignments []*driver.Assignment) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	ended := map[string][]int32{}
+	for _, a := range assignments {
+		delete(cs.live, partitionOf(a))
+		ended[a.Topic] = append(ended[a.Topic], a.Partition)
+	}
+	cs.client.ResumeFetchPartitions(ended) // the client would keep a pause for the next assignment
+}
+
+func (cs *claims) setPaused(a *driver.Assignment, paused bool) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	tp := partitionOf(a)
+	switch c := cs.live[tp]; {
+	case c == nil || c.Assignment != a:
+	case paused:
+		cs.client.PauseFetchPartitions(tp.asMap())
+	default:
+		cs.client.ResumeFetchPartitions(tp.asMap())
+	}
+}

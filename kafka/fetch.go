@@ -1,0 +1,190 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/hearken-go/hearken/driver"
+)
+
+// A mishap is an error that a poll brought.
+type mishap struct {
+	topicPartition
+	claim *claim // nil if the error concerns no partition of ours
+	err   error
+}
+
+// Fetch implements [driver.Consumer].
+func (c *consumer) Fetch(ctx context.Context) ([]driver.Fetched, error) {
+	clear(c.fetched)
+	c.fetched = c.fetched[:0]
+	for len(c.fetched) == 0 {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		mishaps, err := c.poll(ctx)
+		for i := 0; i < len(mishaps) && err == nil; i++ {
+			err = c.mend(ctx, mishaps[i])
+		}
+		if err != nil {
+			return nil, fmt.Errorf("kafka: %w", err)
+		}
+	}
+	return c.fetched, nil
+}
+
+// poll adds what the client has fetched to c.fetched.
+func (c *consumer) poll(ctx context.Context) ([]mishap, error) {
+	ctx = c.gate.enter(ctx)
+	defer c.gate.leave()
+	if err := c.fatal.Load(); err != nil {
+		return nil, *err
+	}
+	fetches := c.conn.PollFetches(ctx)
+	if ctx.Err() != nil && errors.Is(fetches.Err0(), ctx.Err()) {
+		return nil, nil
+	}
+	c.sizer.polled()
+
+	var mishaps []mishap
+	var cut map[topicPartition]bool
+	fetches.EachError(func(topic string, partition int32, err error) {
+		tp := topicPartition{topic, partition}
+		mishaps = append(mishaps, mishap{tp, c.claims.at(tp), err})
+		if _, ok := errors.AsType[*kgo.ErrDataLoss](err); ok {
+			if cut == nil {
+				cut = map[topicPartition]bool{}
+			}
+			cut[tp] = true // the client has gone back, and this poll may hold records from there
+		}
+	})
+	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
+		tp := topicPartition{p.Topic, p.Partition}
+		if claim := c.claims.at(tp); claim != nil && len(p.Records) > 0 && !cut[tp] {
+			c.fetched = append(c.fetched, c.take(claim, &p.FetchPartition))
+		}
+	})
+	return mishaps, nil
+}
+
+// take makes the one pass over a partition's records: it sums their sizes, notes
+// changes of leader, and leaves out transaction markers.
+func (c *consumer) take(claim *claim, p *kgo.FetchPartition) driver.Fetched {
+	claim.next = p.Records[len(p.Records)-1].Offset + 1
+	fetched := driver.Fetched{Assignment: claim.Assignment, Next: claim.next, End: p.LastStableOffset}
+	if c.set.isolation == readUncommitted {
+		fetched.End = p.HighWatermark
+	}
+	kept := 0
+	for i, record := range p.Records {
+		if record.LeaderEpoch != claim.epoch {
+			claim.enterEpoch(record.Offset, record.LeaderEpoch)
+		}
+		if record.Attrs.IsControl() {
+			if c.pooled {
+				record.Recycle()
+			}
+			continue
+		}
+		fetched.Bytes += recordSize(record)
+		if kept != i {
+			p.Records[kept] = record
+		}
+		kept++
+	}
+	if kept > 0 {
+		c.sources[claim.Topic].timestampType.Store(int32(p.Records[kept-1].Attrs.TimestampType()))
+		fetched.Records = &run{records: p.Records[:kept], pooled: c.pooled}
+	}
+	return fetched
+}
+
+// mend deals with a mishap, or returns the error that ends the listener.
+func (c *consumer) mend(ctx context.Context, m mishap) error {
+	loss, isLoss := errors.AsType[*kgo.ErrDataLoss](m.err)
+	_, isGroup := errors.AsType[*kgo.ErrGroupSession](m.err)
+	switch {
+	case errors.Is(m.err, errFetchFull):
+	case isGroup: // the watch has it from its hook
+	case isLoss:
+		if m.claim != nil {
+			c.reset(m.claim, loss.ConsumedTo, loss.ResetTo)
+		}
+	case errors.Is(m.err, kerr.OffsetOutOfRange):
+		if m.claim != nil {
+			return c.reposition(ctx, m.claim)
+		}
+	case errors.Is(m.err, kerr.TopicAuthorizationFailed):
+		return fmt.Errorf("topic %q is denied: grant READ on it: %w", m.topic, m.err)
+	case isAny(m.err, kerr.UnknownServerError, kerr.SaslAuthenticationFailed), kerr.IsRetriable(m.err), kgo.IsRetryableBrokerErr(m.err), failedTo("dial", m.err):
+		c.watch.stumbled(fmt.Errorf("read topic %q, partition %d: %w", m.topic, m.partition, m.err))
+		c.ease(ctx)
+	case m.topic == "":
+		return fmt.Errorf("fetch: %w", m.err)
+	default:
+		return fmt.Errorf("read topic %q, partition %d: %w", m.topic, m.partition, m.err)
+	}
+	return nil
+}
+
+// ease keeps an error that comes back at once from making a busy loop.
+func (c *consumer) ease(ctx context.Context) {
+	if len(c.fetched) == 0 {
+		sleep(ctx, backoff(2))
+	}
+}
+
+// reposition moves a claim whose position has left the log. If the broker does not
+// answer it does nothing, and the next fetch brings the same error.
+func (c *consumer) reposition(ctx context.Context, claim *claim) error {
+	tp, from := partitionOf(claim.Assignment), claim.next
+	logs, err := listBounds(ctx, c.conn.Client, []topicPartition{tp})
+	if err != nil {
+		c.watch.nudge()
+		c.ease(ctx)
+		return nil
+	}
+	switch log := logs[tp]; {
+	case c.set.reset.strict:
+		return outOfRange(tp, from, log)
+	case from < log.start:
+		c.Rewind(map[*driver.Assignment]int64{claim.Assignment: log.start})
+		claim.enterEpoch(log.start, noEpoch)
+		c.fetched = append(c.fetched, driver.Fetched{Assignment: claim.Assignment, Next: log.start, End: -1})
+		c.sub.Report(recordsLost(tp, from, log.start))
+	default:
+		if offsets, err := c.set.reset.resolve(ctx, c.conn.Client, logs, c.set.isolation); err == nil {
+			c.reset(claim, from, offsets[tp])
+		}
+	}
+	return nil
+}
+
+func (c *consumer) reset(claim *claim, from, to int64) {
+	if offset, ok := c.restart(claim, to); ok {
+		c.sub.Report(positionReset(partitionOf(claim.Assignment), from, offset))
+	}
+}
+
+// Rewind implements [driver.Consumer].
+func (c *consumer) Rewind(offsets map[*driver.Assignment]int64) {
+	c.gate.enter(context.Background())
+	defer c.gate.leave()
+	seeks := map[string]map[int32]kgo.EpochOffset{}
+	for a, offset := range offsets {
+		claim := c.claims.of(a)
+		if claim == nil {
+			continue
+		}
+		claim.next = offset
+		if seeks[a.Topic] == nil {
+			seeks[a.Topic] = map[int32]kgo.EpochOffset{}
+		}
+		seeks[a.Topic][a.Partition] = kgo.EpochOffset{Epoch: noEpoch, Offset: offset}
+	}
+	c.conn.SetOffsets(seeks)
+}

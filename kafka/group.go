@@ -1,0 +1,173 @@
+package kafka
+
+import (
+	"context"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/hearken-go/hearken/driver"
+)
+
+type (
+	offsetsFetchedFunc = func(context.Context, *kgo.Client, *kmsg.OffsetFetchResponse) error
+	adjustOffsetsFunc  = func(context.Context, map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error)
+)
+
+// membership is the state of the rebalance callbacks.
+type membership struct {
+	// stored passes from onOffsetsFetched to place, which follows on the same goroutine.
+	stored map[topicPartition]storedOffset
+
+	// mu is held over each call of the sink and each change to the claims.
+	mu       sync.Mutex
+	sink     driver.Sink
+	joined   bool                    // whether the sink has had its first Assign
+	unplaced map[topicPartition]bool // assigned by the group, position not yet known
+}
+
+// onAssigned announces a member that has nothing to read. One that has is
+// announced by place.
+func (c *consumer) onAssigned(_ context.Context, _ *kgo.Client, added map[string][]int32) {
+	c.watch.joined()
+	c.member.mu.Lock()
+	defer c.member.mu.Unlock()
+	for _, tp := range flatten(added) {
+		c.member.unplaced[tp] = true
+	}
+	if !c.member.joined && len(c.member.unplaced) == 0 {
+		c.assign(nil)
+	}
+}
+
+func (c *consumer) onOffsetsFetched(_ context.Context, _ *kgo.Client, resp *kmsg.OffsetFetchResponse) error {
+	c.member.stored = map[topicPartition]storedOffset{}
+	for _, topic := range resp.Topics {
+		for _, partition := range topic.Partitions {
+			if partition.ErrorCode != 0 || partition.Offset < 0 {
+				continue
+			}
+			stored := storedOffset{offset: partition.Offset}
+			if partition.Metadata != nil {
+				stored.metadata = *partition.Metadata
+			}
+			c.member.stored[topicPartition{topic.Topic, partition.Partition}] = stored
+		}
+	}
+	return nil
+}
+
+// place settles where each new partition starts, and announces them. The client
+// fetches them only after it has returned.
+func (c *consumer) place(ctx context.Context, offsets map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
+	var partitions []topicPartition
+	for topic, ofTopic := range offsets {
+		for partition, offset := range ofTopic {
+			tp := topicPartition{topic, partition}
+			partitions = append(partitions, tp)
+			if stored, ok := c.member.stored[tp]; ok {
+				stored.epoch = offset.EpochOffset().Epoch
+				c.member.stored[tp] = stored
+			}
+		}
+	}
+	positions, err := c.position(ctx, partitions, c.member.stored)
+	if err != nil {
+		if ctx.Err() == nil {
+			c.fail(err)
+		}
+		return nil, err
+	}
+
+	var made []*claim
+	for tp, position := range positions {
+		for _, event := range position.events {
+			c.sub.Report(event)
+		}
+		made = append(made, newClaim(tp, position.Progress, position.epoch))
+		offsets[tp.topic][tp.partition] = kgo.NewOffset().At(position.Offset).WithEpoch(position.epoch)
+	}
+	c.member.mu.Lock()
+	defer c.member.mu.Unlock()
+	c.lose(c.claims.among(partitions)) // the client may start a partition over without a revoke
+	c.gate.clear()
+	c.assign(made)
+	return offsets, nil
+}
+
+func (c *consumer) onRevoked(_ context.Context, _ *kgo.Client, revoked map[string][]int32) {
+	c.member.mu.Lock()
+	defer c.member.mu.Unlock()
+	assignments := c.giveUp(revoked)
+	if len(assignments) == 0 {
+		return
+	}
+	if c.life.Err() == nil {
+		c.member.sink.Revoke(assignments) // first, for it commits
+	}
+	c.forget(assignments)
+}
+
+func (c *consumer) onLost(_ context.Context, _ *kgo.Client, lost map[string][]int32) {
+	c.member.mu.Lock()
+	defer c.member.mu.Unlock()
+	c.lose(c.giveUp(lost))
+}
+
+// restart replaces a claim whose log has been cut. Reading goes on at offset,
+// or earlier if records there are unfinished. It reports false for a claim that has ended.
+func (c *consumer) restart(old *claim, offset int64) (int64, bool) {
+	c.member.mu.Lock()
+	defer c.member.mu.Unlock()
+	if c.claims.of(old.Assignment) == nil {
+		return 0, false
+	}
+	c.lose([]*driver.Assignment{old.Assignment})
+	offset = min(offset, old.finished())
+	fresh := newClaim(partitionOf(old.Assignment), driver.At(offset), noEpoch)
+	c.assign([]*claim{fresh})
+	c.Rewind(map[*driver.Assignment]int64{fresh.Assignment: offset})
+	return offset, true
+}
+
+// The methods below need c.member.mu.
+
+func (c *consumer) assign(made []*claim) {
+	assignments := make([]*driver.Assignment, len(made))
+	for i, claim := range made {
+		c.claims.add(claim)
+		delete(c.member.unplaced, partitionOf(claim.Assignment))
+		assignments[i] = claim.Assignment
+	}
+	c.sizer.spread(min(c.leaders, len(c.claims.partitions())))
+	if c.life.Err() == nil {
+		c.member.joined = true
+		c.member.sink.Assign(assignments)
+	}
+}
+
+// giveUp returns the assignments of partitions that the group has taken back.
+func (c *consumer) giveUp(taken map[string][]int32) []*driver.Assignment {
+	partitions := flatten(taken)
+	for _, tp := range partitions {
+		delete(c.member.unplaced, tp)
+	}
+	return c.claims.among(partitions)
+}
+
+func (c *consumer) lose(assignments []*driver.Assignment) {
+	if len(assignments) == 0 {
+		return
+	}
+	c.forget(assignments) // first, so that no commit gets out
+	if c.life.Err() == nil {
+		c.member.sink.Lose(assignments)
+	}
+}
+
+// forget ends claims, and waits out a seek that may still count on them.
+func (c *consumer) forget(assignments []*driver.Assignment) {
+	c.claims.remove(assignments)
+	c.gate.clear()
+}

@@ -1,0 +1,147 @@
+package kafka
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/checkpoint"
+)
+
+// A storedOffset is what the group has committed for a partition.
+type storedOffset struct {
+	offset   int64
+	epoch    int32
+	metadata string
+}
+
+// A position is where a partition starts, and what there is to say about that.
+type position struct {
+	driver.Progress
+	epoch  int32
+	events []driver.Event
+}
+
+// errNoPosition marks a position that the user's options forbid us to make up.
+var errNoPosition = errors.New("set the group's offset, or give kgo.ConsumeStartOffset and kgo.ConsumeResetOffset a place to start")
+
+// position finds where each partition starts. It keeps trying until ctx ends.
+func (c *consumer) position(ctx context.Context, partitions []topicPartition, stored map[topicPartition]storedOffset) (map[topicPartition]position, error) {
+	for failures := 0; ; failures++ {
+		positions, err := c.tryPosition(ctx, partitions, stored, failures >= 3)
+		if err == nil || errors.Is(err, errNoPosition) || isDenied(err) {
+			c.watch.placing(nil)
+			return positions, err
+		}
+		if failures >= 2 {
+			c.watch.placing(err)
+		}
+		if !sleep(ctx, backoff(failures)) {
+			c.watch.placing(nil)
+			return nil, ctx.Err()
+		}
+	}
+}
+
+// tryPosition, if impatient, trusts the stored offset of a partition whose leader
+// does not answer, so that the others can start. Fetching checks it later.
+func (c *consumer) tryPosition(ctx context.Context, partitions []topicPartition, stored map[topicPartition]storedOffset, impatient bool) (map[topicPartition]position, error) {
+	logs, listErr := listBounds(ctx, c.conn.Client, partitions)
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	positions := make(map[topicPartition]position, len(partitions))
+	unstored, overshot := map[topicPartition]bounds{}, map[topicPartition]bounds{}
+	for _, tp := range partitions {
+		log, listed := logs[tp]
+		at, isStored := stored[tp]
+		if !listed {
+			if !isStored || !impatient {
+				return nil, listErr
+			}
+			log = bounds{at.offset, at.offset}
+		}
+		switch {
+		case !isStored && c.set.start.none:
+			return nil, fmt.Errorf("group %q has no offset for topic %q, partition %d: %w", c.sub.Group, tp.topic, tp.partition, errNoPosition)
+		case !isStored:
+			unstored[tp] = log
+		case c.set.reset.strict && (at.offset < log.start || at.offset > log.end):
+			return nil, outOfRange(tp, at.offset, log)
+		case at.offset > log.end:
+			overshot[tp] = log
+		default:
+			positions[tp] = resume(tp, at, log, c.sources[tp.topic].id)
+		}
+	}
+
+	starts, err := c.set.start.resolve(ctx, c.conn.Client, unstored, c.set.isolation)
+	if err != nil {
+		return nil, err
+	}
+	for tp, offset := range starts {
+		event := driver.NewEvent(driver.NoStoredOffset, fmt.Sprintf("the group has no stored offset, so reading starts at %d", offset), nil)
+		positions[tp] = position{driver.At(offset), noEpoch, []driver.Event{event.At(tp.topic, tp.partition, offset)}}
+	}
+	resets, err := c.set.reset.resolve(ctx, c.conn.Client, overshot, c.set.isolation)
+	if err != nil {
+		return nil, err
+	}
+	for tp, offset := range resets {
+		positions[tp] = position{driver.At(offset), noEpoch, []driver.Event{positionReset(tp, stored[tp].offset, offset)}}
+	}
+	return positions, nil
+}
+
+// resume is the position of a stored offset that is not past the log's end.
+func resume(tp topicPartition, stored storedOffset, log bounds, topicID [16]byte) position {
+	progress, err := checkpoint.Decode(stored.metadata, stored.offset, topicID)
+	if err == nil && progress.Horizon > log.end {
+		err = fmt.Errorf("it reaches offset %d, and the log is not known to reach past %d", progress.Horizon, log.end)
+		progress = driver.At(stored.offset)
+	}
+	p := position{Progress: progress, epoch: stored.epoch}
+	if err != nil {
+		event := driver.NewEvent(driver.CheckpointDiscarded, "the stored checkpoint does not fit the log, so finished records may run again", err)
+		p.events = append(p.events, event.At(tp.topic, tp.partition, stored.offset))
+	}
+	if stored.offset < log.start {
+		p.Progress, p.epoch = trim(p.Progress, log.start), noEpoch
+		p.events = append(p.events, recordsLost(tp, stored.offset, log.start))
+	}
+	return p
+}
+
+// trim is what is left of progress in a log that begins at start.
+func trim(p driver.Progress, start int64) driver.Progress {
+	p.Pending = slices.DeleteFunc(p.Pending, func(pending driver.Pending) bool { return pending.Offset < start })
+	p.Horizon = max(p.Horizon, start)
+	if len(p.Pending) > 0 {
+		p.Offset = p.Pending[0].Offset
+	} else {
+		p.Offset, p.Pending = p.Horizon, nil
+	}
+	if p.Marker.Suspect < start {
+		p.Marker.Suspect, p.Marker.Runs = 0, 0
+	}
+	return p
+}
+
+func recordsLost(tp topicPartition, from, start int64) driver.Event {
+	message := fmt.Sprintf("offsets %d to %d were deleted before the group had finished them: raise the topic's retention, or consume faster", from, start-1)
+	event := driver.NewEvent(driver.RecordsLost, message, nil).At(tp.topic, tp.partition, from)
+	event.Count = start - from
+	return event
+}
+
+func positionReset(tp topicPartition, from, to int64) driver.Event {
+	message := fmt.Sprintf("the log no longer holds what was read below offset %d, so reading goes on at %d", from, to)
+	return driver.NewEvent(driver.PositionReset, message, nil).At(tp.topic, tp.partition, to)
+}
+
+func outOfRange(tp topicPartition, offset int64, log bounds) error {
+	return fmt.Errorf("topic %q, partition %d, runs from offset %d to %d and has lost the position %d: %w",
+		tp.topic, tp.partition, log.start, log.end, offset, errNoPosition)
+}

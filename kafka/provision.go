@@ -1,0 +1,189 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/wire"
+)
+
+// A provisioner brings the cluster to what a listener needs. It carries on past
+// a problem, so that one error can name them all.
+type provisioner struct {
+	*admin
+	topics   map[string]*topicInfo
+	named    map[string]bool // topics that already have a problem
+	problems []error
+}
+
+// provision declares the topics, and checks and completes what sub reads and
+// writes. It returns all of those topics.
+func provision(ctx context.Context, a *admin, declared []Topic, sub driver.Subscription) (map[string]*topicInfo, error) {
+	deadLetters := deadLetterSources(sub)
+	names := slices.AppendSeq(slices.Clone(sub.Topics), maps.Keys(deadLetters))
+	for _, spec := range declared {
+		names = append(names, spec.Name)
+	}
+	topics, err := a.describe(ctx, false, names...)
+	if err != nil {
+		return nil, err
+	}
+
+	p := provisioner{admin: a, topics: topics, named: map[string]bool{}}
+	for _, spec := range declared {
+		p.note(spec.Name, p.declare(ctx, spec))
+	}
+	for _, name := range sub.Topics {
+		p.note(name, p.checkSource(ctx, name))
+	}
+	for _, name := range slices.Sorted(maps.Keys(deadLetters)) {
+		if !p.named[name] {
+			p.note(name, p.ensureDeadLetter(ctx, name, deadLetters[name]))
+		}
+	}
+	return topics, errors.Join(p.problems...)
+}
+
+// deadLetterSources maps each dead-letter topic to the topics that feed it.
+func deadLetterSources(sub driver.Subscription) map[string][]string {
+	if sub.NoDeadLetter {
+		return nil
+	}
+	sources := map[string][]string{}
+	for _, topic := range sub.Topics {
+		name := cmp.Or(sub.DeadLetter, wire.DeadLetterTopic(topic))
+		sources[name] = append(sources[name], topic)
+	}
+	return sources
+}
+
+func (p *provisioner) note(topic string, problem error) {
+	if problem != nil && !p.named[topic] {
+		p.named[topic] = true
+		p.problems = append(p.problems, problem)
+	}
+}
+
+// keep remembers the newer description of a topic.
+func (p *provisioner) keep(topic *topicInfo, err error) error {
+	if err == nil {
+		p.topics[topic.name] = topic
+	}
+	return err
+}
+
+func (p *provisioner) declare(ctx context.Context, spec Topic) error {
+	if p.topics[spec.Name].missing() {
+		if err := p.keep(p.create(ctx, spec, "declared topic")); err != nil {
+			return err
+		}
+	}
+	topic := p.topics[spec.Name]
+	if err := topic.check("declared topic", kmsg.ACLOperationDescribe); err != nil || topic.partitions >= spec.Partitions {
+		return err
+	}
+	return p.keep(p.grow(ctx, topic, spec.Partitions))
+}
+
+func (p *provisioner) checkSource(ctx context.Context, name string) error {
+	if kerr.IsRetriable(p.topics[name].err) && !p.named[name] {
+		if err := p.keep(p.await(ctx, name, 1, false, newTopicPatience)); err != nil {
+			return err
+		}
+	}
+	if p.topics[name].missing() {
+		return fmt.Errorf("topic %q does not exist: check the name, create it, or declare it in Broker.Topics", name)
+	}
+	return p.topics[name].check("topic", kmsg.ACLOperationRead)
+}
+
+func (p *provisioner) ensureDeadLetter(ctx context.Context, name string, sourceNames []string) error {
+	const role = "dead-letter topic"
+	var sources []*topicInfo
+	for _, source := range sourceNames {
+		sources = append(sources, p.topics[source])
+	}
+	if p.topics[name].missing() {
+		if !p.noCreate && slices.ContainsFunc(sourceNames, func(source string) bool { return p.named[source] }) {
+			return nil // a misspelt source should leave no topic behind
+		}
+		if err := p.keep(p.create(ctx, deadLetterSpec(name, sources...), role)); err != nil {
+			return err
+		}
+	}
+
+	topic := p.topics[name]
+	if err := topic.check(role, kmsg.ACLOperationWrite); err != nil {
+		return err
+	}
+	if strings.Contains(topic.configs["cleanup.policy"], "compact") {
+		return fmt.Errorf("%s %q is compacted, so one dead letter would erase another of its key: set its cleanup.policy to delete", role, name)
+	}
+	for _, risk := range deadLetterRisks(topic, sources) {
+		p.report(driver.NewEvent(driver.RiskySetting, fmt.Sprintf("%s %q %s", role, name, risk), nil).At(name, -1, -1))
+	}
+	return nil
+}
+
+// check says why the topic cannot be used for the operation, if it cannot.
+func (t *topicInfo) check(role string, op kmsg.ACLOperation) error {
+	switch {
+	case t.denies(op):
+		return fmt.Errorf("%s %q is denied: grant %v on it: %w", role, t.name, op, kerr.TopicAuthorizationFailed)
+	case t.missing():
+		return fmt.Errorf("%s %q does not exist: check the name, or create it: %w", role, t.name, t.err)
+	case t.err != nil:
+		return fmt.Errorf("%s %q: %w", role, t.name, t.err)
+	}
+	return nil
+}
+
+// deadLetterSpec is a topic that can hold any record of the sources, for ever.
+func deadLetterSpec(name string, sources ...*topicInfo) Topic {
+	// A source that hides its limit may admit as much as a broker takes in a request.
+	const largestRequest = 100 << 20
+	var partitions int
+	var limit int64
+	for _, source := range sources {
+		partitions = max(partitions, source.partitions)
+		limit = max(limit, int64(cmp.Or(source.limit(), largestRequest)))
+	}
+	// The extra quarter is for a record that its producer compressed better than we do.
+	limit = min(limit+limit/4+int64(wire.HeaderBudget), math.MaxInt32)
+	return Topic{Name: name, Partitions: partitions, Configs: map[string]string{
+		"cleanup.policy":    "delete",
+		"retention.ms":      "-1",
+		"retention.bytes":   "-1",
+		"max.message.bytes": strconv.FormatInt(limit, 10),
+	}}
+}
+
+func deadLetterRisks(topic *topicInfo, sources []*topicInfo) []string {
+	if topic.configs == nil {
+		return []string{"may be compacted or may expire records: grant DESCRIBE_CONFIGS on it to have that checked"}
+	}
+	var risks []string
+	for _, key := range []string{"retention.ms", "retention.bytes"} {
+		if value := topic.configs[key]; value != "" && value != "-1" {
+			risks = append(risks, fmt.Sprintf("has %s=%s, so dead letters expire: set it to -1 to keep them", key, value))
+		}
+	}
+	for _, source := range sources {
+		if limit := topic.limit(); limit > 0 && limit < source.limit() {
+			risks = append(risks, fmt.Sprintf("has max.message.bytes=%d, below the %d of %q, so a large dead letter would stop the listener: raise it",
+				limit, source.limit(), source.name))
+		}
+	}
+	return risks
+}
