@@ -23,7 +23,7 @@ type (
 		Lines    []line    `json:"lines"`
 		Labels   map[string]string
 		Secret   float32 `json:"-"`
-		Dash     int     `json:"-,"`
+		Dash     int     `json:"-,"` //nolint:staticcheck // The name "-" is meant.
 		Kelvin   int     `json:"ks"`
 		Accent   int     `json:"é"`
 	}
@@ -65,7 +65,7 @@ type (
 
 	field[T any]  struct{ F T }
 	quoted[T any] struct {
-		F T `json:",string"`
+		F T `json:",string"` //nolint:staticcheck // Kinds that ignore the option are compared too.
 	}
 
 	verbatim    struct{ JSON string }
