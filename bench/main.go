@@ -1,0 +1,108 @@
+// Bench measures Hearken against its peers on a real broker. Run it with
+// `make bench`; docs/performance.md has the method.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+)
+
+// settings are the command's flags.
+type settings struct {
+	workloads, contenders []string
+	brokers               []string
+	topic, profiles       string
+	records               int64
+	rounds                int
+	timeout               time.Duration
+}
+
+func main() {
+	s, err := parseFlags(os.Args[1:])
+	if err == nil {
+		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+		err = run(ctx, s, os.Stdout, os.Stderr)
+		stop()
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(1)
+	}
+}
+
+func parseFlags(args []string) (settings, error) {
+	var s settings
+	allWorkloads, allContenders := slices.Sorted(maps.Keys(workloads)), slices.Sorted(maps.Keys(contenders))
+
+	flags := flag.NewFlagSet("bench", flag.ExitOnError)
+	pickedWorkloads := flags.String("workloads", strings.Join(allWorkloads, ","), "the workloads to run")
+	pickedContenders := flags.String("contenders", strings.Join(allContenders, ","), "the contenders to run")
+	brokers := flags.String("brokers", os.Getenv("KAFKA_BROKERS"), "Kafka's `host:port` list")
+	flags.IntVar(&s.rounds, "rounds", 5, "runs of each contender on each workload")
+	flags.Int64Var(&s.records, "records", 10_000_000, "records in the topic")
+	flags.StringVar(&s.topic, "topic", "", "keep the records in this topic, and reuse them if they are there")
+	flags.StringVar(&s.profiles, "profiles", "", "write a CPU profile of Hearken on each workload to this `directory`")
+	flags.DurationVar(&s.timeout, "timeout", 5*time.Minute, "the limit for one run")
+	_ = flags.Parse(args) // exits on an error
+
+	s.workloads = strings.Split(*pickedWorkloads, ",")
+	s.contenders = strings.Split(*pickedContenders, ",")
+	s.brokers = strings.Split(*brokers, ",")
+	problems := []error{
+		checkNames("workloads", s.workloads, allWorkloads),
+		checkNames("contenders", s.contenders, allContenders),
+	}
+	if *brokers == "" {
+		problems = append(problems, errors.New("no broker: use make bench, -brokers or KAFKA_BROKERS"))
+	}
+	if s.rounds < 1 || s.records < minRecords {
+		problems = append(problems, fmt.Errorf("-rounds must be at least 1, and -records at least %d", minRecords))
+	}
+	if flags.NArg() > 0 {
+		problems = append(problems, fmt.Errorf("%q is not a flag: see -help", flags.Arg(0)))
+	}
+	return s, errors.Join(problems...)
+}
+
+func checkNames(flagName string, picked, known []string) error {
+	for _, name := range picked {
+		if !slices.Contains(known, name) {
+			return fmt.Errorf("-%s: %q is not one of %s", flagName, name, strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
+
+// run measures each workload, and prints its table to out.
+func run(ctx context.Context, s settings, out, progress io.Writer) (err error) {
+	dir, err := os.MkdirTemp("", "hearken-bench-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	programs, err := buildContenders(ctx, s.contenders, dir)
+	if err != nil {
+		return err
+	}
+
+	b := &bench{settings: s, programs: programs, progress: progress}
+	defer func() { err = errors.Join(err, b.cleanUp(ctx)) }()
+	for _, name := range s.workloads {
+		results, err := b.measure(ctx, name)
+		if err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+		printResults(out, name, results, workloads[name].targets)
+	}
+	return nil
+}

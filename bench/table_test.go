@@ -1,0 +1,44 @@
+package main
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/hearken-go/hearken/bench/internal/trial"
+)
+
+// steady returns a run whose million records after a slow warm-up took so long.
+func steady(took, cpu time.Duration) outcome {
+	started := time.Unix(0, 0)
+	warm := trial.Mark{Handled: 250_000, At: started.Add(time.Minute), CPU: time.Minute}
+	return outcome{started, trial.Report{
+		First:   started.Add(30 * time.Millisecond),
+		Warm:    warm,
+		End:     trial.Mark{Handled: warm.Handled + 1_000_000, At: warm.At.Add(took), CPU: warm.CPU + cpu},
+		PeakRSS: 60e6,
+	}}
+}
+
+func TestTableHoldsMediansToTargets(t *testing.T) {
+	const ms = time.Millisecond
+	var out strings.Builder
+	printResults(&out, "drain", results{
+		subject: {steady(250*ms, 300*ms), steady(2000*ms, 900*ms), steady(200*ms, 290*ms)},
+		"bare":  {steady(1000*ms, 100*ms), steady(200*ms, 300*ms)},
+	}, []target{{rate, "bare", 1}, {cpuPerRecord, "bare", 1.3}, {rate, "spring", 2}})
+
+	got := strings.Join(strings.Fields(out.String()), " ")
+	for _, want := range []string{
+		"hearken 4.00M (500.0k to 5.00M) 300 ns (290 ns to 900 ns) 60 MB (60 MB to 60 MB) 30 ms (30 ms to 30 ms)",
+		"bare 3.00M (1.00M to 5.00M) 200 ns (100 ns to 300 ns)",
+		"hearken / bare records/s 1.33x target at least 1x: met",
+		"hearken / bare CPU/record 1.50x target at most 1.3x: MISSED",
+		"hearken / bare peak RSS 1.00x no target",
+		"hearken / spring records/s not run target at least 2x",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no line %q in:%s", want, &out)
+		}
+	}
+}
