@@ -55,7 +55,7 @@ func tinyBufferLosesNothing(f *fixture, o order) {
 // startStuck starts a listener whose partitions but the last have a backlog that it
 // cannot handle until the gate opens. It returns once the last has done some work all
 // the same, which takes pausing the others and dropping what they have over their share.
-func (f *fixture) startStuck(unstuck gate) (l *hearken.Listener, m *member, done *journal[string], names []string) {
+func (f *fixture) startStuck(unstuck gate) (l *hearken.Listener, done *journal[string], names []string) {
 	f.Helper()
 	healthy := f.width - 1
 	for partition := range healthy {
@@ -71,7 +71,7 @@ func (f *fixture) startStuck(unstuck gate) (l *hearken.Listener, m *member, done
 	})
 	l = f.listener(handler)
 	l.Buffer = tinyBuffer
-	m = f.start(l)
+	f.start(l)
 
 	for partition := range healthy {
 		f.awaitCalls(names[100*partition], 1)
@@ -80,12 +80,12 @@ func (f *fixture) startStuck(unstuck gate) (l *hearken.Listener, m *member, done
 	names = append(names, series("healthy/", 100)...)
 	f.publish(healthy, names[stuck:]...)
 	f.awaitUnsettled(stuck)
-	return l, m, done, names
+	return l, done, names
 }
 
 func stuckPartitionsStarveNobody(f *fixture) {
 	unstuck := f.gate()
-	_, _, done, names := f.startStuck(unstuck)
+	_, done, names := f.startStuck(unstuck)
 	unstuck.open()
 	f.awaitSettled()
 

@@ -156,7 +156,7 @@ func staleAckSettlesNothing(f *fixture) {
 
 func pauseEndsWithAssignment(f *fixture) {
 	unstuck := f.gate()
-	l, _, done, names := f.startStuck(unstuck)
+	l, done, names := f.startStuck(unstuck)
 
 	visitor := f.start(l)
 	visitor.await(hearken.EventAssigned, f.width/2)
