@@ -73,8 +73,8 @@ func (c *connection) connectAdvice(err error) string {
 		return "check the user name and password given to kgo.SASL"
 	case notTLS:
 		return "this port does not speak TLS: use the broker's TLS port, or remove TLS from Broker.Options"
-	case usesTLS && (hungUp || kgoAdvises):
-		return "check the credentials given to kgo.SASL, that this port speaks TLS, and whether it wants a client certificate"
+	case usesTLS && (hungUp || kgoAdvises || errors.Is(err, context.DeadlineExceeded)):
+		return "check that this port speaks TLS, whether it wants a client certificate, and the credentials given to kgo.SASL"
 	}
 	return "check that this is a Kafka port, and that TLS (kgo.DialTLSConfig) and credentials (kgo.SASL) in Broker.Options are as it expects"
 }

@@ -43,6 +43,7 @@ type consumer struct {
 // A source is a topic that the consumer reads.
 type source struct {
 	id            [16]byte
+	partitions    int          // once open, for the watch alone
 	timestampType atomic.Int32 // of the last record fetched
 }
 
@@ -117,7 +118,7 @@ func (c *consumer) prepare(ctx context.Context) error {
 
 	leaders := map[int32]bool{}
 	for _, name := range c.sub.Topics {
-		c.sources[name] = &source{id: topics[name].id}
+		c.sources[name] = &source{id: topics[name].id, partitions: topics[name].partitions}
 		for leader := range topics[name].leaders {
 			leaders[leader] = true
 		}

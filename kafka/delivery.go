@@ -5,8 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hearken-go/hearken/driver"
 	"github.com/hearken-go/hearken/internal/wire"
@@ -96,6 +98,8 @@ func (d *delivery) retries(ctx context.Context, parcel *parcel, err error, wasAl
 	switch {
 	case ctx.Err() != nil:
 		err = ctx.Err()
+	case d.conn.Context().Err() != nil:
+		err = kgo.ErrClientClosed
 	case errors.Is(err, errHeldBack):
 		return true
 	case (tooLarge || invalid) && !wasAlone:
@@ -118,6 +122,9 @@ func (d *delivery) retries(ctx context.Context, parcel *parcel, err error, wasAl
 			return true
 		}
 	case errors.Is(err, errBystander):
+		return true
+	case parcel.Partition != nil && parcel.dest.grown && time.Since(parcel.dest.checked) < recheckAfter:
+		sleep(ctx, backoff(0)) // the client is still learning of the partition
 		return true
 	default:
 		err = fmt.Errorf("write to topic %q: %w", parcel.Topic, err)

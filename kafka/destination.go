@@ -33,6 +33,7 @@ type destination struct {
 	partitions int
 	limit      int // max.message.bytes, or 0 if it may not be read
 	checked    time.Time
+	grown      bool // it has partitions that the client may not know yet
 
 	// deleted says that the client has dropped the records that it held for the topic.
 	deleted *atomic.Bool
@@ -116,7 +117,7 @@ func (d *destinations) create(ctx context.Context, name, source string) (*topicI
 func (d *destinations) replace(topic *topicInfo) *destination {
 	d.replacing.Lock()
 	defer d.replacing.Unlock()
-	deleted := new(atomic.Bool)
+	deleted, grown := new(atomic.Bool), false
 	switch old := d.cached(topic.name); {
 	case old == nil:
 	case topic.missing() || topic.id != old.id:
@@ -125,14 +126,14 @@ func (d *destinations) replace(topic *topicInfo) *destination {
 		d.purge(topic.name)
 	default:
 		deleted = old.deleted
-		if topic.partitions > old.partitions {
+		if grown = topic.partitions > old.partitions; grown {
 			d.admin.client.ForceMetadataRefresh()
 		}
 	}
 	if topic.missing() {
 		return nil
 	}
-	dest := &destination{id: topic.id, partitions: topic.partitions, limit: topic.limit(), checked: time.Now(), deleted: deleted}
+	dest := &destination{id: topic.id, partitions: topic.partitions, limit: topic.limit(), checked: time.Now(), grown: grown, deleted: deleted}
 	d.store(topic.name, dest)
 	return dest
 }

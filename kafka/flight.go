@@ -75,7 +75,7 @@ func (f *flight) results(ctx context.Context, records []kgo.Record) []error {
 		switch err, answered := answers[&records[i]]; {
 		case !answered:
 			errs[i] = ctx.Err()
-		case err == context.Canceled, err == context.DeadlineExceeded: //nolint:errorlint // A wrapped one is the network's, not a caller's.
+		case errors.Is(err, context.Canceled), errors.Is(err, context.DeadlineExceeded):
 			errs[i] = errBystander
 		default:
 			errs[i] = err

@@ -66,8 +66,8 @@ func (p *producer) fit(parcel *parcel) error {
 		wire.Fit(out, room)
 		size = out.Size()
 	}
-	const smallestBatchLimit = 512
-	if size+framing(out) <= min(smallestBatchLimit, cmp.Or(dest.limit, defaultLimit)) {
+	const smallestBatchLimit = 512 // so most records need not ask for the real one
+	if size <= room && size+framing(out) <= smallestBatchLimit {
 		parcel.alone = false
 		return nil
 	}

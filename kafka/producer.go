@@ -99,16 +99,17 @@ func (p *producer) soloClient() (*kgo.Client, error) {
 		return nil, kgo.ErrClientClosed
 	}
 	if p.solo == nil {
-		const betterZstd = 3
-		solo, err := newConnection(p.set,
-			[]kgo.Opt{kgo.ProducerBatchCompression(kgo.ZstdCompression().WithLevel(betterZstd), kgo.GzipCompression())},
-			[]kgo.Opt{
-				kgo.ConsumerGroup(placeholderGroup),
-				kgo.MaxBufferedRecords(1),
-				kgo.MaxBufferedBytes(0),
-				kgo.ProducerLinger(0),
-				kgo.ProducerBatchMaxBytes(option[int32](p.conn.Client, kgo.BrokerMaxWriteBytes)),
-			})
+		var defaults []kgo.Opt
+		if !p.set.choseCodec {
+			defaults = append(defaults, kgo.WithCompressor(&squeezer{}))
+		}
+		solo, err := newConnection(p.set, defaults, []kgo.Opt{
+			kgo.ConsumerGroup(placeholderGroup),
+			kgo.MaxBufferedRecords(1),
+			kgo.MaxBufferedBytes(0),
+			kgo.ProducerLinger(0),
+			kgo.ProducerBatchMaxBytes(option[int32](p.conn.Client, kgo.BrokerMaxWriteBytes)),
+		})
 		if err != nil {
 			return nil, err
 		}

@@ -20,6 +20,7 @@ type settings struct {
 	declared []Topic
 
 	partitioner      kgo.Partitioner
+	choseCodec       bool // the user has set ProducerBatchCompression
 	defaultTopic     string
 	rebalanceTimeout time.Duration
 	isolation        int8
@@ -75,11 +76,13 @@ func (s *settings) readOptions() error {
 	if i := slices.Index(s.options, nil); i >= 0 {
 		return fmt.Errorf("option %d is nil: remove it", i)
 	}
-	ours := append(tuning(), kgo.ConsumerGroup(placeholderGroup), kgo.FetchMaxBytes(unsetBytes), kgo.FetchMaxPartitionBytes(unsetBytes))
+	ours := append(tuning(), kgo.ConsumerGroup(placeholderGroup), kgo.ProducerBatchCompression(),
+		kgo.FetchMaxBytes(unsetBytes), kgo.FetchMaxPartitionBytes(unsetBytes))
 
 	var problems []error
 	err := inspect(slices.Concat(ours, s.options), func(c *kgo.Client) {
 		s.partitioner = option[kgo.Partitioner](c, kgo.RecordPartitioner)
+		s.choseCodec = len(option[[]kgo.CompressionCodec](c, kgo.ProducerBatchCompression)) > 0
 		s.defaultTopic = option[string](c, kgo.DefaultProduceTopic)
 		s.rebalanceTimeout = option[time.Duration](c, kgo.RebalanceTimeout)
 		s.isolation = option[int8](c, kgo.FetchIsolationLevel)

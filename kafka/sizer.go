@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"math"
@@ -103,6 +104,9 @@ func (s *sizer) Decompress(src []byte, codec kgo.CompressionCodecType) ([]byte, 
 		return nil, errFetchFull
 	}
 	out, err := s.decompressor.Decompress(src, codec)
+	if cap(out) > len(out)+len(out)/8 {
+		out = bytes.Clone(out) // records would keep the spare capacity alive, unseen by the buffer
+	}
 	s.decompressed.Add(int64(len(out)))
 	return out, err
 }

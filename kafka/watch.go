@@ -108,7 +108,12 @@ func (w *watch) checkTopics(ctx context.Context) error {
 		if isDenied(topic.err) {
 			return fmt.Errorf("topic %q is denied: grant READ on it: %w", name, topic.err)
 		}
-		if topic.missing() || topic.err == nil && topic.id != c.sources[name].id {
+		source := c.sources[name]
+		if topic.partitions > source.partitions {
+			source.partitions = topic.partitions
+			c.conn.ForceMetadataRefresh() // or the client would take minutes to notice
+		}
+		if topic.missing() || topic.err == nil && topic.id != source.id {
 			if w.missed++; w.missed < deletedAfter {
 				return nil
 			}

@@ -1,0 +1,192 @@
+package kafka_test
+
+import (
+	"bytes"
+	"context"
+	"runtime"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/hearken-go/hearken"
+	"github.com/hearken-go/hearken/internal/kafkatest"
+)
+
+const megabyte = 1 << 20
+
+// backlog spreads that many megabytes over the partitions, in records of 10 KB
+// that compress about 50 to 1. It returns how many each partition got.
+func backlog(t *testing.T, c *cluster, topic string, partitions int32, megabytes int) int64 {
+	t.Helper()
+	writer := c.Client(t, kgo.ProducerBatchCompression(kgo.ZstdCompression()), kgo.ProducerBatchMaxBytes(megabyte/2))
+	defer writer.Close()
+	values := make([][]byte, 100)
+	for i := range values {
+		values[i] = bytes.Repeat(noise(megabyte/100/60), 60)
+	}
+	rounds := megabytes / int(partitions)
+	for range rounds {
+		var records []*kgo.Record
+		for p := range partitions {
+			for _, value := range values {
+				records = append(records, &kgo.Record{Topic: topic, Partition: p, Value: value})
+			}
+		}
+		must(t, writer.ProduceSync(t.Context(), records...).FirstErr())
+	}
+	return int64(rounds * len(values))
+}
+
+func liveHeap() int {
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return int(stats.HeapAlloc)
+}
+
+// peakWhileStuck returns the most that the heap grows under a handler that stops
+// at an offset, once that has not changed for a second. Then the handler goes on
+// to the end.
+func peakWhileStuck(t *testing.T, c *cluster, topic string, partitions int32, buffer int, stuckAt, end int64) int {
+	t.Helper()
+	group, release := newGroup(), make(chan struct{})
+	var stuck atomic.Bool
+	var handled atomic.Int64
+	m := newMember(t, group, topic, nil)
+	m.Buffer.Bytes = buffer
+	m.Handler = hearken.Each(hearken.Bytes, func(_ context.Context, msg message) error {
+		if handled.Add(1); msg.Offset == stuckAt {
+			stuck.Store(true)
+			<-release
+		}
+		return nil
+	})
+
+	liveHeap() // twice, to empty the pools that wrote the backlog
+	before, peak, changed := liveHeap(), 0, time.Now()
+	m.start(brokerOf(c))
+	kafkatest.Eventually(t, "the heap to settle", func() bool {
+		grown := liveHeap() - before
+		if grown > peak+megabyte || !stuck.Load() {
+			changed = time.Now()
+		}
+		peak = max(peak, grown)
+		return time.Since(changed) > time.Second
+	})
+	t.Logf("the heap grew by %d MB under a buffer of %d MB", peak/megabyte, buffer/megabyte)
+
+	close(release)
+	for p := range partitions {
+		c.AwaitCommitted(t, group, topic, p, end)
+	}
+	if got, want := handled.Load(), end*int64(partitions); got != want {
+		t.Errorf("%d calls for %d records", got, want)
+	}
+	return peak
+}
+
+// wantWithin allows for one poll that the engine has taken and one that the client
+// holds, each a quarter of the buffer at most, and for the client's own needs.
+func wantWithin(t *testing.T, peak, buffer int) {
+	t.Helper()
+	if limit := buffer + buffer/2 + 8*megabyte; peak > limit || peak < buffer/4 {
+		t.Errorf("the heap grew by %d MB, want a filled buffer and at most %d MB", peak/megabyte, limit/megabyte)
+	}
+}
+
+func TestCompressedBacklogStaysWithinTheBuffer(t *testing.T) {
+	kafkatest.Each(t, func(t *testing.T, c *cluster) {
+		const partitions, buffer = 6, 16 * megabyte
+		topic := c.Topic(t, partitions)
+		end := backlog(t, c, topic, partitions, 180)
+		wantWithin(t, peakWhileStuck(t, c, topic, partitions, buffer, 0, end), buffer)
+	})
+}
+
+func TestBacklogThatTurnsCompressibleStaysWithinTheBuffer(t *testing.T) {
+	kafkatest.Each(t, func(t *testing.T, c *cluster) {
+		const plain, buffer = 400, 16 * megabyte
+		topic := c.Topic(t, 1)
+		for range plain {
+			c.Produce(t, &kgo.Record{Topic: topic, Value: noise(10_000)})
+		}
+		end := plain + backlog(t, c, topic, 1, 120)
+		wantWithin(t, peakWhileStuck(t, c, topic, 1, buffer, plain, end), buffer)
+	})
+}
+
+func TestStuckHandlerBeforeTwoGigabytes(t *testing.T) {
+	kafkatest.OnReal(t, func(t *testing.T, c *cluster) {
+		const partitions, buffer = 8, 64 * megabyte
+		topic := c.Topic(t, partitions)
+		end := backlog(t, c, topic, partitions, 2048)
+		wantWithin(t, peakWhileStuck(t, c, topic, partitions, buffer, 0, end), buffer)
+	})
+}
+
+// bytesPool counts how often it is given bytes back.
+type bytesPool struct{ returned atomic.Int64 }
+
+func (*bytesPool) GetDecompressBytes([]byte, kgo.CompressionCodecType) []byte { return nil }
+func (s *bytesPool) PutDecompressBytes([]byte)                                { s.returned.Add(1) }
+
+func TestKeptBytesStayValid(t *testing.T) {
+	kafkatest.Each(t, func(t *testing.T, c *cluster) {
+		topic, pool := c.Topic(t, 1), &bytesPool{}
+		writer := c.Client(t, kgo.ProducerBatchCompression(kgo.SnappyCompression()))
+		valueAt := func(offset int64) []byte { return bytes.Repeat([]byte{byte(offset + 1)}, 500) }
+		groups := []string{newGroup(), newGroup()}
+		members := []*member{
+			newMember(t, groups[0], topic, succeed).start(brokerOf(c)),
+			newMember(t, groups[1], topic, succeed).start(brokerOf(c, kgo.WithPools(pool))),
+		}
+		for offset := range int64(10) {
+			headers := []kgo.RecordHeader{{Key: "copy", Value: valueAt(offset)}}
+			must(t, writer.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Value: valueAt(offset), Headers: headers}).FirstErr())
+			for _, group := range groups {
+				c.AwaitCommitted(t, group, topic, 0, offset+1)
+			}
+		}
+		for _, m := range members {
+			m.finish()
+			for _, kept := range m.calls {
+				if want := valueAt(kept.Offset); !bytes.Equal(kept.Body, want) || !bytes.Equal(kept.Header("copy"), want) {
+					t.Errorf("the bytes of offset %d have changed", kept.Offset)
+				}
+			}
+		}
+		if n := pool.returned.Load(); n > 0 {
+			t.Errorf("the user's pool got %d buffers back", n)
+		}
+	})
+}
+
+func TestNoAllocationPerRecord(t *testing.T) {
+	kafkatest.Each(t, func(t *testing.T, c *cluster) {
+		const records = 200_000
+		topic, done := c.Topic(t, 1), make(chan struct{})
+		small := c.Client(t, kgo.ProducerBatchMaxBytes(64<<10))
+		for range records {
+			small.Produce(t.Context(), &kgo.Record{Topic: topic, Value: []byte("value")}, nil)
+		}
+		must(t, small.Flush(t.Context()))
+		m := newMember(t, newGroup(), topic, nil)
+		m.Handler = hearken.Each(hearken.Bytes, func(_ context.Context, msg message) error {
+			if msg.Offset == records-1 {
+				close(done)
+			}
+			return nil
+		})
+
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		m.start(brokerOf(c))
+		receive(t, done)
+		runtime.ReadMemStats(&after)
+		if each := float64(after.Mallocs-before.Mallocs) / records; each > 0.1 {
+			t.Errorf("%.2f allocations for each record", each)
+		}
+	})
+}
