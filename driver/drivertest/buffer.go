@@ -54,7 +54,7 @@ func tinyBufferLosesNothing(f *fixture, o order) {
 
 // startStuck starts a listener whose partitions but the last have a backlog that it
 // cannot handle until the gate opens. It returns once the last has done some work all
-// the same, which takes pausing the others and dropping what they have over their share.
+// the same, which takes pausing the others.
 func (f *fixture) startStuck(unstuck gate) (l *hearken.Listener, done *journal[string], names []string) {
 	f.Helper()
 	healthy := f.width - 1

@@ -77,7 +77,7 @@ func decideRecovers(f *fixture) {
 	}))
 
 	m.await(hearken.EventWriteFailed, 2)
-	f.awaitHeld(1)
+	f.awaitUnsettled(2) // b is done, but a lane settles in order (I1)
 	storeIsUp.open()
 	f.awaitSettled()
 	wantList(f, "the store", stored.all(), "poison")

@@ -165,8 +165,8 @@ func (f *fixture) awaitSettled() {
 	f.awaitUnsettled(0)
 }
 
-// awaitHeld is awaitUnsettled for one unfinished record with finished ones behind it,
-// which an offset cannot pass.
+// awaitHeld is awaitUnsettled for one unfinished record with finished ones of other lanes
+// behind it, which an offset cannot pass.
 func (f *fixture) awaitHeld(behind int) {
 	f.Helper()
 	if !f.has(Offsets) {

@@ -17,6 +17,7 @@ func groupCases() []testCase {
 		{name: "I3 a stale owner commits nothing", run: staleOwnerCommitsNothing, needs: Partitions | Offsets, partitions: 2},
 		{name: "I3 an ack from an earlier assignment settles nothing", run: staleAckSettlesNothing, needs: Partitions, partitions: 4},
 		{name: "I4 a pause for back-pressure ends with its assignment", run: pauseEndsWithAssignment, needs: Partitions, partitions: 4},
+		{name: "I12 a stuck partition makes room for one that is gained", run: stuckPartitionMakesRoom, needs: Partitions, partitions: 2},
 		{name: "I12 the last member takes on every backlog", run: survivorTakesEveryBacklog, partitions: 12},
 	}
 }
@@ -167,6 +168,34 @@ func pauseEndsWithAssignment(f *fixture) {
 
 	f.wantNames("the records done", done.all(), names...)
 	f.wantKeyOrder(done.all())
+}
+
+// The stuck partition fills the whole buffer while it is the only one. Half of that must
+// then be dropped, and fetched again after a rewind.
+func stuckPartitionMakesRoom(f *fixture) {
+	backlog, healthy := series("stuck/", 100), series("healthy/", 100)
+	unstuck := f.gate()
+	handler, done := f.succeeding(func(ctx context.Context, m message) error {
+		if keyOf(m.Value) == "stuck" {
+			return until(unstuck)(ctx, m)
+		}
+		return nil
+	})
+	l := f.listener(handler)
+	l.Buffer = tinyBuffer
+	f.start(l).await(hearken.EventAssigned, f.width)
+	visitor := f.start(l)
+	lent := int(visitor.await(hearken.EventAssigned, 1)[0].Partition)
+
+	f.publish(1-lent, backlog...)
+	f.awaitCalls(backlog[0], 3)
+	visitor.stop()
+	f.publish(lent, healthy...)
+	f.awaitUnsettled(len(backlog))
+
+	unstuck.open()
+	f.awaitSettled()
+	wantList(f, "the records done", done.all(), slices.Concat(healthy, backlog)...)
 }
 
 func survivorTakesEveryBacklog(f *fixture) {

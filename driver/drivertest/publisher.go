@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/hearken-go/hearken"
@@ -49,6 +50,7 @@ func keyPicksPartition(f *fixture) {
 	})
 	f.send(records...)
 	f.publisher = f.newPublisher()
+	slices.Reverse(records) // or taking the partitions in turn would pass
 	f.send(records...)
 
 	places, used := map[string]bool{}, map[int32]bool{}

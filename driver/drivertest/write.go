@@ -36,7 +36,7 @@ func (f *fixture) startWithBrokenDeadLetters(l *hearken.Listener, names ...strin
 func deadLetterWriteIsRetried(f *fixture) {
 	_, heal := f.startWithBrokenDeadLetters(f.listener(f.each(failing(errBoom, "poison"))), "a", "poison", "b")
 	f.awaitCalls("b", 1)
-	f.awaitHeld(1)
+	f.awaitUnsettled(2) // b is done, but a lane settles in order (I1)
 
 	heal()
 	f.awaitSettled()
