@@ -165,3 +165,66 @@ func TestStopAndRevokeFlushThePartialBatch(t *testing.T) {
 		equal(t, "committed", b.Committed(group, topic, 0), 4)
 	})
 }
+
+func TestWaitingBatchesStarveNoPartition(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		l, _ := batching(hearken.BatchLimits{PerPartition: true}, hearken.String, func(batch []message) error {
+			if batch[0].Partition < 2 {
+				return errNotNow
+			}
+			return nil
+		})
+		b.Partitions, l.Buffer.Records = 4, 1000
+		b.Publish(append(onPartition(0, numbered(2000)...), onPartition(1, numbered(2000)...)...)...)
+		b.Start(t, l)
+		elapse(5 * time.Second)
+		b.Publish(onPartition(3, numbered(10)...)...)
+		elapse(time.Second)
+		equal(t, "committed", b.Committed(group, topic, 3), 10)
+	})
+}
+
+func TestRoomThatAFailedBatchFreesGoesToOtherKeys(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		l, _ := batching(hearken.BatchLimits{Size: 100, Wait: time.Second}, hearken.String, failOn("stuck", func(i, _ int) error {
+			time.Sleep(time.Second)
+			return hearken.FailedAt(i, errNotNow)
+		}))
+		b.Partitions, l.Order, l.Buffer.Records = 2, hearken.ByKey, 200
+		b.Start(t, l)
+		outs := onPartition(0, append(slices.Repeat(records("k"), 99), keyed("k", "stuck"), keyed("x", "other"))...)
+		b.Publish(outs[:10]...)
+		elapse(time.Millisecond)
+		b.Publish(outs[10:]...)
+		elapse(time.Minute)
+		equal(t, "unfinished", bodies(b.Unfinished(group, topic)), []string{"stuck"})
+	})
+}
+
+func TestHalvesDoNotOvertakeARecordThatStaysBehind(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		var decodes, done journal[string]
+		decode := func(ctx context.Context, r *hearken.Record, v *string) error {
+			if string(r.Body) == "k1" {
+				if decodes.add("k1"); len(decodes.all()) == 2 {
+					return errBoom
+				}
+			}
+			return hearken.String(ctx, r, v)
+		}
+		l, _ := batching(hearken.BatchLimits{}, decode, func(batch []message) error {
+			if indexOf(batch, "bad") >= 0 {
+				return hearken.Permanent(errBoom)
+			}
+			for _, m := range batch {
+				if string(m.Key) == "k" {
+					done.add(m.Value)
+				}
+			}
+			return nil
+		})
+		l.Order = hearken.ByKey
+		b.Start(t, l).Deliver(keyed("k", "k1"), keyed("x", "bad"), keyed("y", "y"), keyed("k", "k2"), keyed("z", "z"), keyed("w", "w"))
+		equal(t, "order", done.all(), []string{"k1", "k2"})
+	})
+}

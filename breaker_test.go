@@ -97,3 +97,16 @@ func TestKeysThatFailForEverDoNotHoldTheBreakerOpen(t *testing.T) {
 		equal(t, "unfinished", len(b.Unfinished(group, topic)), 5)
 	})
 }
+
+func TestARebalanceEarlyInAnOutageCostsABatchNothing(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		b.Publish(numbered(2000)...)
+		run := b.Start(t, listen(shapes["Batch"](func(context.Context, message) error { return errBoom })))
+		elapse(time.Second)
+		run.Rebalance()
+		elapse(10 * time.Minute)
+		if dead := len(b.Records(dlt)); dead > 15 {
+			t.Errorf("%d dead letters", dead)
+		}
+	})
+}

@@ -40,6 +40,10 @@ func (l *Listener) config(ctx context.Context) engine.Config {
 	if watcher, ok := tap.From[Observer](ctx); ok {
 		observer = observer.And(watcher)
 	}
+	process, ok := tap.From[*engine.Process](ctx)
+	if !ok {
+		process = &engine.ThisProcess
+	}
 	buffer := l.Buffer.withDefaults()
 
 	cfg := engine.Config{
@@ -54,6 +58,7 @@ func (l *Listener) config(ctx context.Context) engine.Config {
 		Buffer:           engine.Load(buffer),
 		CommitEvery:      cmp.Or(l.Commit.Every, defaultCommitEvery),
 		CommitEachRecord: l.Commit.EachRecord,
+		Process:          process,
 		Logger:           logger,
 		Hooks:            observer.hooks(l.Name, logger),
 	}

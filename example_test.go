@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -30,7 +29,7 @@ func runOn(l *hearken.Listener, bodies ...string) *hearkentest.Broker {
 		}
 	}})
 	if err := l.Run(ctx, broker); err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
 	}
 	return broker
 }

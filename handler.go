@@ -72,7 +72,7 @@ type Ack struct{ ticket engine.Ticket }
 
 // Done gives the attempt's result: nil acknowledges this message and no other, and
 // an error goes to the [Policy]. It may be called from any goroutine, in any order. A
-// second call, or one after [Listener.Timeout], does nothing.
+// second call, or one after the attempt has failed at [Listener.Timeout], does nothing.
 func (a Ack) Done(err error) { a.ticket.Done(err) }
 
 // Async returns a handler that may finish its work after it returns, by calling

@@ -151,3 +151,5 @@ func stop(t *testing.T, run *hearkentest.Run) {
 		t.Fatalf("Run returned %v", err)
 	}
 }
+
+var errNotNow = hearken.RetryAfter(time.Hour, errBoom)

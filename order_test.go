@@ -129,3 +129,22 @@ func TestAPanickingKeyFunctionFailsOnlyItsRecord(t *testing.T) {
 		equal(t, "dead letters", bodies(b.Records(dlt)), []string{"b"})
 	})
 }
+
+func TestAPartitionThatArrivesAfterAKeyFilledTheBufferIsServed(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		l := each(func(_ context.Context, m message) error { return map[string]error{"stuck": errNotNow}[m.Value] })
+		b.Partitions, l.Order, l.Buffer.Records = 2, hearken.ByKey, 100
+		member := *l
+		leaver, stayer := b.Start(t, l), b.Start(t, &member)
+		elapse(time.Second)
+		own := eventsOf(stayer, hearken.EventAssigned)[0].Partition
+		b.Publish(onPartition(own, slices.Repeat(records("stuck"), 200)...)...)
+		elapse(5 * time.Second)
+		stop(t, leaver)
+		for range 2 {
+			b.Publish(onPartition(1-own, numbered(10)...)...)
+			elapse(time.Second)
+		}
+		equal(t, "committed", b.Committed(group, topic, 1-own), 20)
+	})
+}

@@ -41,7 +41,9 @@ func TestDefaultPolicyMakesFiveAttemptsWithDoublingWaits(t *testing.T) {
 
 func TestChangingErrorsShareOneCount(t *testing.T) {
 	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
-		l := each(func(_ context.Context, m message) error { return []error{errBoom, context.DeadlineExceeded}[m.Attempt%2] })
+		l := each(func(_ context.Context, m message) error {
+			return []error{errBoom, context.DeadlineExceeded}[m.Attempt%2]
+		})
 		got := b.Start(t, l).Deliver(records("a")...)
 		equal(t, "failures", len(got[0].Errs), 5)
 	})
@@ -239,4 +241,30 @@ func TestBackoffs(t *testing.T) {
 	if len(waits) < 50 {
 		t.Errorf("jitter gave only %d different waits", len(waits))
 	}
+}
+
+func TestWhatDecideSendsKeepsItsPlaceAndFreesItsRoom(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		l := listen(shapes["FailedAt"](func(_ context.Context, m message) error {
+			if m.Value == "stuck" {
+				return errBoom
+			}
+			m.Send(hearken.Outgoing{Topic: "out", Key: []byte("k"), Body: m.Body})
+			return nil
+		}))
+		b.Partitions, l.Buffer.Bytes = 2, 1<<20
+		l.Policy = hearken.Policy{Attempts: hearken.Forever, Backoff: hearken.Fixed(time.Second), Decide: func(_ context.Context, f hearken.Failure) hearken.Action {
+			f.Send(hearken.Outgoing{Topic: "out", Key: []byte("k"), Body: make([]byte, 20_000)})
+			return hearken.Action{}
+		}}
+		b.Publish(onPartition(0, records("a", "stuck")...)...)
+		b.Start(t, l)
+		for range 2 {
+			elapse(2 * time.Minute)
+			b.Publish(onPartition(1, records("b")...)...)
+		}
+		elapse(time.Second)
+		equal(t, "the size of the first output", len(b.Records("out")[0].Body), 1)
+		equal(t, "committed", b.Committed(group, topic, 1), 2)
+	})
 }

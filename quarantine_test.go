@@ -145,3 +145,68 @@ func TestRandomKillsOfAHealthyWorkerConvictNothing(t *testing.T) {
 		})
 	}
 }
+
+func TestAKillerBehindWaitingRecordsIsFound(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		loop := &crashLoop{killers: []string{"300"}}
+		l := each(func(ctx context.Context, m message) error {
+			if m.Offset < 300 {
+				return errNotNow
+			}
+			return loop.handle(ctx, m)
+		})
+		l.Order = hearken.ByKey
+		b.Publish(numbered(301)...)
+		loop.run(t, b, l, 8)
+		equal(t, "dead letters", bodies(b.Records(dlt)), loop.killers)
+	})
+}
+
+func TestAnotherListenersKillerFramesNoRecord(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		loop := &crashLoop{killers: []string{"0"}, takes: 50 * time.Millisecond, died: make(chan struct{})}
+		mailer := each(func(ctx context.Context, _ message) error {
+			select {
+			case <-time.After(200 * time.Millisecond):
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		})
+		mailer.Name, mailer.Topics = "mailer", []string{"mails"}
+		b.Publish(keyed("0", "0"), hearken.Outgoing{Topic: "mails", Body: []byte("innocent")})
+		for range 8 {
+			runs := []*hearkentest.Run{b.Start(t, mailer), b.Start(t, each(loop.handle))}
+			select {
+			case <-loop.died:
+			case <-time.After(time.Minute):
+			}
+			runs[0].Crash()
+			runs[1].Crash()
+		}
+		equal(t, "dead letters", fmt.Sprint(bodies(b.Records(dlt)), bodies(b.Records("mails-dlt"))), "[0] []")
+		equal(t, "unfinished mails", len(b.Unfinished("mailer", "mails")), 0)
+	})
+}
+
+func TestAFailingWriteDoesNotStallTheQuarantine(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		l := each(func(_ context.Context, m message) error {
+			return map[string]error{"bad": hearken.Permanent(errBoom)}[m.Value]
+		})
+		b.Partitions = 2
+		for range 2 {
+			run := b.Start(t, l)
+			elapse(time.Second)
+			run.Crash()
+		}
+		b.FailPublish(dlt, errBoom)
+		run := b.Start(t, l)
+		b.Publish(onPartition(0, records("bad")...)...)
+		elapse(time.Second)
+		b.Publish(onPartition(1, numbered(10)...)...)
+		elapse(time.Second)
+		equal(t, "partitions in quarantine", len(eventsOf(run, hearken.EventQuarantine)), 2)
+		equal(t, "unfinished", bodies(b.Unfinished(group, topic)), []string{"bad"})
+	})
+}

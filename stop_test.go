@@ -141,3 +141,25 @@ func TestAListenerRunsOnceAtATime(t *testing.T) {
 		stop(t, b.Start(t, &other))
 	})
 }
+
+func TestAttemptsCarryOnBehindAnUnconfirmedDeadLetter(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		var calls journal[string]
+		l := each(func(_ context.Context, m message) error {
+			if m.Value == "c" {
+				calls.add(label(m))
+			}
+			return map[string]error{"a": hearken.Permanent(errBoom), "c": errBoom}[m.Value]
+		})
+		l.Policy.Backoff = hearken.Fixed(time.Minute)
+		b.FailPublish(dlt, errBoom)
+		b.Publish(records("a", "b", "c")...)
+		for range 2 {
+			run := b.Start(t, l)
+			elapse(90 * time.Second)
+			stop(t, run)
+		}
+		equal(t, "calls", calls.all(), []string{"c1", "c2", "c3", "c4"})
+		equal(t, "unfinished", len(b.Unfinished(group, topic)), 3)
+	})
+}

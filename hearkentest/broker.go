@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/hearken-go/hearken"
+	"github.com/hearken-go/hearken/internal/engine"
 )
 
 // A Broker is an in-memory [hearken.Broker] that behaves as Kafka does: it has
@@ -37,6 +38,9 @@ type Broker struct {
 	groups      map[string]*group
 	publishErrs map[string]error
 	commitErr   error
+
+	// process keeps one test's crash quarantine from holding up another's listeners.
+	process engine.Process
 }
 
 var _ hearken.Broker = (*Broker)(nil)

@@ -40,6 +40,7 @@ func (b *Broker) Start(t testing.TB, listener *hearken.Listener) *Run {
 	// Not t.Context, which ends before any clean-up that may still need the listener.
 	ctx, cancel := context.WithCancel(context.Background())
 	r := &Run{t: t, broker: b, name: listener.Name, cancel: cancel}
+	ctx = tap.With(ctx, &b.process)
 	ctx = tap.With(ctx, hearken.Observer{Attempted: r.attempted, Finished: r.finished, Event: r.event})
 	go func() {
 		err := listener.Run(ctx, process{b, r})

@@ -35,7 +35,7 @@ func (e *Engine) Assign(assignments []*driver.Assignment) {
 		p.backlog.next = a.Stored.Offset
 		p.window.inherited = a.Stored
 
-		e.report(p.event(driver.Assigned, a.Stored.Offset, "partition assigned", nil))
+		e.report(p.event(driver.Assigned, a.Stored.Offset, "partition assigned"))
 		e.inheritMarker(p)
 		p.slot.owner = p
 		e.parts[a] = p
@@ -59,7 +59,7 @@ func (e *Engine) Lose(assignments []*driver.Assignment) {
 	e.Lock()
 	defer e.Unlock()
 	for _, p := range e.partitionsOf(assignments) {
-		e.report(p.event(driver.Lost, p.stored.Offset, "partition lost: what was not committed will be read again", nil))
+		e.report(p.event(driver.Lost, p.stored.Offset, "partition lost: what was not committed will be read again"))
 		e.close(p)
 	}
 }
@@ -117,14 +117,14 @@ func (e *Engine) drain(parts []*partition, graceEnd time.Time) (overran bool) {
 
 func (e *Engine) reportLeaving(p *partition) {
 	if p.calls > 0 {
-		e.report(p.event(driver.HandlerStuck, p.stored.Offset, "a handler is still running after Grace; its record will be read again", nil))
+		e.report(p.event(driver.HandlerStuck, p.stored.Offset, "a handler is still running after Grace; its record will be read again"))
 	}
 	if done := p.stored.Horizon - p.stored.Offset - int64(len(p.stored.Pending)); done > 0 {
-		left := p.event(driver.CheckpointLeft, p.stored.Offset, "records past the committed offset are done; a client other than Hearken would run them again", nil)
+		left := p.event(driver.CheckpointLeft, p.stored.Offset, "records past the committed offset are done; a client other than Hearken would run them again")
 		left.Count = done
 		e.report(left)
 	}
-	e.report(p.event(driver.Revoked, p.stored.Offset, "partition released", nil))
+	e.report(p.event(driver.Revoked, p.stored.Offset, "partition released"))
 }
 
 // interrupt ends the context of every call that holds a record of the partition.

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/hearken-go/hearken/driver"
@@ -33,20 +32,25 @@ func (e *Engine) conclude(c *Call) {
 	if j.probe {
 		e.endProbe(c.results[0].err)
 	}
+
+	unfinished := 0
+	for i, it := range j.items {
+		if it.busy = false; !it.part.closed {
+			e.apply(it, &c.results[i])
+		}
+		if !it.finished {
+			unfinished++
+		}
+	}
 	if j.alone {
 		e.endIsolation(j.items[0], c.results[0].state != untried)
 	}
 
-	proceed := true // with the next half
-	for i, it := range j.items {
-		if it.busy = false; !it.part.closed {
-			e.apply(it, &c.results[i])
-			proceed = proceed && it.finished
-		}
-	}
 	switch {
+	case len(j.rest) > 0 && unfinished > len(again.items):
+		again = sequel{} // the later halves would overtake one that stays behind
 	case again.items == nil:
-		again.keep = proceed && j.nextHalf()
+		again.keep = j.nextHalf()
 	case again.halve:
 		j.halve(again.items)
 	default:
@@ -67,9 +71,6 @@ type sequel struct {
 func (e *Engine) endJob(c *Call, again sequel) {
 	j := c.job
 	j.running = false
-	if !again.keep {
-		e.refund(j)
-	}
 	for _, claim := range j.claims {
 		p, l := claim.part, claim.lane
 		p.calls--
@@ -81,6 +82,7 @@ func (e *Engine) endJob(c *Call, again sequel) {
 			continue
 		}
 		e.advance(l)
+		e.offer(p)
 		if again.keep {
 			again.wait, l.wait = max(again.wait, l.wait), 0
 		} else {
@@ -139,7 +141,6 @@ func (e *Engine) apply(it *item, r *result) {
 	e.enforce(it, v)
 	if !it.finished {
 		it.lane.wait = max(it.lane.wait, v.wait)
-		e.submit(it) // what Decide sent
 		e.touch(it.part)
 	}
 }
@@ -152,8 +153,8 @@ func (e *Engine) enforce(it *item, v *verdict) {
 	sent, bytes := it.ending.Sent, 0
 	for i := range v.writes {
 		w := &v.writes[i]
-		bytes += w.Size() + RecordOverhead
-		if e.Hooks.Finished != nil && w.role == handlerOutput {
+		bytes += w.cost()
+		if e.Hooks.Finished != nil && v.finishes() && w.role == handlerOutput {
 			sent = append(sent, w.Outgoing)
 		}
 	}
@@ -164,9 +165,9 @@ func (e *Engine) enforce(it *item, v *verdict) {
 	} else {
 		it.writes = append(it.writes, v.writes...)
 	}
-	it.bytes += bytes
-	it.part.open.Bytes += bytes
-	e.load.Bytes += bytes
+	if bytes > 0 {
+		e.charge(it, bytes)
+	}
 }
 
 // interrupted reports whether a failure may be the doing of a stop or a rebalance,
@@ -256,17 +257,12 @@ func (e *Engine) resolveBatch(c *Call) sequel {
 	return sequel{keep: true, items: items}
 }
 
-// refund gives back what an outage cost the records of a batch: with those attempts
-// gone, each probe would dead-letter one.
-func (e *Engine) refund(j *job) {
-	if !e.breaker.open {
-		return
-	}
-	for _, it := range slices.Concat(j.items, slices.Concat(j.rest...)) {
-		if !it.finished && !it.part.closed && it.shared > 0 {
-			it.attempts, it.shared = it.attempts-it.shared, 0
-			e.touch(it.part)
-		}
+// refund gives back, during an outage, what a record was charged for its whole batch:
+// with those attempts gone, each probe would dead-letter one.
+func (e *Engine) refund(it *item) {
+	if e.breaker.open && it.shared > 0 {
+		it.attempts, it.shared = it.attempts-it.shared, 0
+		e.touch(it.part)
 	}
 }
 

@@ -24,8 +24,9 @@ type Config struct {
 	CommitEvery      time.Duration
 	CommitEachRecord bool
 
-	Logger *slog.Logger
-	Hooks  Hooks
+	Process *Process
+	Logger  *slog.Logger
+	Hooks   Hooks
 }
 
 // Order says what a lane is.

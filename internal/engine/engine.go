@@ -159,6 +159,8 @@ func (e *Engine) shutDown() error {
 	})
 
 	gone := e.await(&e.changed, time.Now().Add(lastCall), func() bool { return e.routines <= e.running })
+	e.leaveProcess()
+	e.Process.isolator.CompareAndSwap(e, nil)
 	for a := range e.alarms {
 		e.cancel(a)
 	}

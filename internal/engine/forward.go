@@ -17,7 +17,6 @@ import (
 // order when some must be sent again, and wait for no other destination.
 type forwarder struct {
 	destinations map[address]*destination // those with writes
-	unconfirmed  int
 }
 
 // maxWave keeps a wave well within its deadline.
@@ -31,6 +30,8 @@ type write struct {
 	recover    func(context.Context) error
 	item       *item
 }
+
+func (w *write) cost() int { return w.Size() + RecordOverhead }
 
 type role uint8
 
@@ -74,7 +75,6 @@ func (e *Engine) submit(it *item) {
 func (e *Engine) countWrite(it *item, n int) {
 	it.unconfirmed += n
 	it.part.unconfirmed += n
-	e.unconfirmed += n
 }
 
 // writing reports whether the partition has writes that are worth waiting for.
@@ -117,6 +117,7 @@ func (e *Engine) deliver(d *destination) {
 			continue
 		}
 		d.failures++
+		e.mayHaveWork = e.mayHaveWork || e.isolating > 0
 		e.changed.Broadcast()
 		e.unlocked(func() {
 			select {
@@ -176,6 +177,7 @@ func (e *Engine) confirm(wave []write, errs []error) (again []write) {
 			e.refuse(w, errs[i])
 		}
 		e.countWrite(it, -1)
+		e.charge(it, -w.cost())
 		e.resettle(it)
 	}
 
@@ -189,7 +191,7 @@ func (e *Engine) confirm(wave []write, errs []error) (again []write) {
 
 // resettle settles what was waiting for an item's writes.
 func (e *Engine) resettle(it *item) {
-	if p, l := it.part, it.lane; !p.closed && it.unconfirmed == 0 {
+	if p, l := it.part, it.lane; !p.closed {
 		e.advance(l)
 		p.slot.retire(l)
 		e.offer(p)

@@ -15,6 +15,7 @@ import (
 type buffer struct {
 	load    Load
 	share   Load
+	excess  Load         // open items beyond their partition's share, which has shrunk since
 	crowded []*partition // have reached their share, and are not yet paused
 	room    sync.Cond    // wakes intake
 }
@@ -27,6 +28,18 @@ const (
 	// evictDelay is how long a partition may starve behind a full buffer.
 	evictDelay = 250 * time.Millisecond
 )
+
+func (e *Engine) full() bool { return e.load.minus(e.excess).reaches(e.Buffer) }
+
+// countExcess keeps what cannot be evicted from starving the other partitions. Until
+// those items finish, the buffer is that much larger.
+func (e *Engine) countExcess() {
+	e.excess = Load{}
+	for _, p := range e.parts {
+		over := p.open.minus(e.share)
+		e.excess = e.excess.plus(Load{max(over.Records, 0), max(over.Bytes, 0)})
+	}
+}
 
 func (e *Engine) fetchLoop() {
 	var segments []*segment
@@ -103,9 +116,9 @@ func (e *Engine) noteCrowding(p *partition) {
 
 // free gives back room that the partition has already subtracted from its own load.
 func (e *Engine) free(p *partition, freed Load) {
-	wasFull := e.load.reaches(e.Buffer)
+	wasFull := e.full()
 	e.load = e.load.minus(freed)
-	if wasFull && !e.load.reaches(e.Buffer) || p.crowded && !p.load().reaches(e.share) {
+	if wasFull && !e.full() || p.crowded && !p.load().reaches(e.share) {
 		e.room.Broadcast()
 	}
 	e.resumeIfHungry(p)
@@ -128,7 +141,6 @@ func (e *Engine) starving(p *partition) bool {
 // anew (I4).
 func (e *Engine) reshare() {
 	e.share = e.Buffer.over(max(len(e.parts), 1))
-	e.share.Records = max(e.share.Records, e.batchSize())
 	for _, p := range e.parts {
 		e.resumeIfHungry(p)
 		e.noteCrowding(p)
@@ -139,11 +151,14 @@ func (e *Engine) reshare() {
 
 // awaitRoom waits until another fetch fits, and reports whether to make it.
 func (e *Engine) awaitRoom() bool {
-	for e.load.reaches(e.Buffer) && !e.stopping() {
+	if e.excess != (Load{}) {
+		e.countExcess()
+	}
+	for e.full() && !e.stopping() {
 		for _, p := range e.parts {
 			e.flushBatch(p)
 		}
-		if !e.await(&e.room, time.Now().Add(evictDelay), func() bool { return !e.load.reaches(e.Buffer) || e.stopping() }) {
+		if !e.await(&e.room, time.Now().Add(evictDelay), func() bool { return !e.full() || e.stopping() }) {
 			e.evict()
 		}
 	}
@@ -175,6 +190,7 @@ func (e *Engine) evict() {
 		return
 	}
 
+	e.countExcess()
 	rewinds := map[*driver.Assignment]int64{}
 	for _, p := range e.parts {
 		if !p.load().reaches(e.share) {

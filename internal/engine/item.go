@@ -25,6 +25,7 @@ type item struct {
 	attempts int       // charged so far
 	shared   int       // of those, charged for failures of its whole batch
 	since    time.Time // of its first failure
+	ranAlone bool      // as a suspect
 	counted  bool      // towards the breaker
 	doom     error     // it fails with this instead of running
 	busy     bool      // a worker reads it without the lock

@@ -43,7 +43,7 @@ func (e *Engine) tend() {
 
 func (e *Engine) tick() {
 	now := time.Now()
-	scarce := e.running >= e.workerLimit() && e.ready.len() > 0
+	scarce := e.running >= e.workerLimit() && e.ready.len() > 0 || e.yieldsProcess()
 	for _, p := range e.parts {
 		if scarce {
 			e.haltStream(p)
@@ -51,6 +51,7 @@ func (e *Engine) tick() {
 		e.harvest(p)
 		e.reviewSuspicion(p, now)
 	}
+	e.releaseProcess()
 	for _, c := range e.workers {
 		if c.job.running {
 			e.timeCall(c, now)
@@ -85,9 +86,9 @@ func (e *Engine) timeCall(c *Call, now time.Time) {
 		p, offset = c.job.items[0].part, c.job.items[0].offset
 	}
 	if c.awaitsAck.Load() {
-		e.report(p.event(driver.AckForgotten, offset, fmt.Sprintf("Ack.Done has not been called for %v; set Timeout to fail such attempts", limit), nil))
+		e.report(p.event(driver.AckForgotten, offset, fmt.Sprintf("Ack.Done has not been called for %v; set Timeout to fail such attempts", limit)))
 	} else {
-		e.report(p.event(driver.HandlerStuck, offset, fmt.Sprintf("a handler has been running for over %v, and holds its lane", limit), nil))
+		e.report(p.event(driver.HandlerStuck, offset, fmt.Sprintf("a handler has been running for over %v, and holds its lane", limit)))
 	}
 }
 
@@ -134,7 +135,7 @@ func (e *Engine) reportBlockingKey(p *partition) {
 		}
 		p.keyReported = true
 		rec := l.head.rec
-		blocking := p.event(driver.KeyBlocking, l.head.offset, "one key's records fill the partition's share of Buffer, so the partition waits for that key", nil)
+		blocking := p.event(driver.KeyBlocking, l.head.offset, "one key's records fill the partition's share of Buffer, so the partition waits for that key")
 		blocking.Count = int64(l.length)
 		e.later(func() {
 			key := rec.Key

@@ -81,7 +81,7 @@ func (e *Engine) giveUp(f *Failure, action Action, v *verdict) error {
 		v.ending.Outcome = Skipped
 	case Recover:
 		if action.Recover == nil {
-			return errors.New("Recover was given a nil function")
+			return errors.New("the Recover action has a nil function")
 		}
 		v.ending.Outcome = Recovered
 		v.writes = []write{{role: recovery, recover: action.Recover}}
@@ -114,7 +114,7 @@ func (e *Engine) lastWord(f *Failure, out *driver.Outgoing) error {
 		out.Key = key
 	}
 	if out.Topic == "" && out.Exchange == "" {
-		return errors.New("Forward left the destination empty; to drop a record, return Skip from Decide")
+		return errors.New("its Forward left the destination empty; to drop a record, return Skip from Decide")
 	}
 	return nil
 }

@@ -49,7 +49,7 @@ func (o *outbox) seal() []send {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	select {
-	case <-o.ack: // too late to count
+	case <-o.ack: //nolint:errcheck // It came too late to count.
 	default:
 	}
 	return o.sends

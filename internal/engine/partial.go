@@ -25,7 +25,7 @@ func (e *Engine) joinPartial(c *Call, p *partition) *job {
 // lingers sets the worker's job aside to fill, if it should wait, and reports that.
 func (e *Engine) lingers(c *Call, p *partition) bool {
 	j, limits := c.job, e.Shape.Batch
-	if limits == nil || limits.Wait == 0 || len(j.items) == 0 || p.paused || e.load.reaches(e.Buffer) {
+	if limits == nil || limits.Wait == 0 || len(j.items) == 0 || p.paused || e.full() {
 		return false // with no room, no more records can come
 	}
 	if j.alarm == nil {

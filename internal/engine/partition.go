@@ -52,8 +52,8 @@ type slotID struct {
 
 func (p *partition) load() Load { return p.open.plus(p.backlog.load) }
 
-func (p *partition) event(kind driver.EventKind, offset int64, message string, err error) driver.Event {
-	return driver.NewEvent(kind, message, err).At(p.Topic, p.Partition, offset)
+func (p *partition) event(kind driver.EventKind, offset int64, message string) driver.Event {
+	return driver.NewEvent(kind, message, nil).At(p.Topic, p.Partition, offset)
 }
 
 // canOpen reports whether a record may leave the backlog. Open items cannot be
@@ -87,6 +87,9 @@ func (e *Engine) open(p *partition) *item {
 		return nil
 	}
 	it.attempts = attempts
+	if e.Shape.Batch != nil {
+		it.shared = attempts // the checkpoint does not say whose failures they were
+	}
 	p.open = p.open.plus(it.load())
 	e.load = e.load.minus(freed).plus(it.load())
 	p.window.add(it)
@@ -112,6 +115,9 @@ func (e *Engine) advance(l *lane) {
 	for it := l.pass(); it != nil; it = l.pass() {
 		e.submit(it)
 	}
+	if l.cursor != nil {
+		e.submit(l.cursor) // what Decide sent with a retry
+	}
 	for it := l.settle(); it != nil; it = l.settle() {
 		p := it.part
 		e.reportResult(it)
@@ -120,6 +126,15 @@ func (e *Engine) advance(l *lane) {
 		e.free(p, it.load())
 		e.touch(p)
 		e.spareItems.put(it)
+	}
+}
+
+// charge changes what an item costs the buffer.
+func (e *Engine) charge(it *item, bytes int) {
+	if p := it.part; !p.closed {
+		it.bytes += bytes
+		p.open.Bytes += bytes
+		e.free(p, Load{Bytes: -bytes})
 	}
 }
 

@@ -23,6 +23,9 @@ type quarantine struct {
 	noteStored bool // the marker may still name a suspect that has passed
 	noteRound  int  // the round that clears that note
 	convicted  bool // and no record has succeeded since
+
+	countedBusy  bool // in Process.busy
+	processAlarm *alarm
 }
 
 // A suspicion is the quarantine's state for one partition.
@@ -40,6 +43,7 @@ type suspicion struct {
 	passed   int           // records that have
 	aloneFor time.Duration // how long they took
 	startsAt time.Time     // of the one that is running
+	again    bool          // it has run alone before
 
 	// note names the record that is running alone, and prior the one that was when
 	// the last owner died.
@@ -49,7 +53,7 @@ type suspicion struct {
 const (
 	watchStep     = 256 // records between commits
 	watchInterval = 100 * time.Millisecond
-	watchIdle     = 5 * time.Second // without records, a partition is above suspicion
+	watchIdle     = 5 * time.Second // with no new record to run, a partition is above suspicion
 )
 
 // inheritMarker starts a new assignment as its stored marker asks.
@@ -72,7 +76,7 @@ func (e *Engine) inheritMarker(p *partition) {
 	if found.Caution == driver.Isolate {
 		s.suspects, s.prior = max(watchStep, e.inFlightWidth()), found
 		e.isolating++
-		e.report(p.event(driver.Quarantine, p.Stored.Offset, "the process died twice with no progress here, so the next records run one at a time", nil))
+		e.report(p.event(driver.Quarantine, p.Stored.Offset, "the process died twice with no progress here, so the next records run one at a time"))
 	}
 }
 
@@ -147,7 +151,7 @@ func (e *Engine) reviewSuspicion(p *partition, now time.Time) {
 	if !s.watched || p.awaitsMarker {
 		return
 	}
-	if p.load().Records > 0 {
+	if p.calls > 0 && s.suspects == 0 || s.note.Runs > 0 && !s.again || e.hasWork(p) {
 		s.lastBusy = now
 	}
 	switch {
@@ -189,10 +193,12 @@ func (e *Engine) nextSuspect() *partition {
 // isolate makes the partition's next record the job, once nothing else is running and
 // all that ran before can be stored as done.
 func (e *Engine) isolate(p *partition, j *job) bool {
+	quiet := e.holdProcess() && e.running == 0
 	for _, other := range e.parts {
 		e.haltStream(other)
+		quiet = quiet && !e.writing(other)
 	}
-	if e.running > 0 || e.unconfirmed > 0 {
+	if !quiet {
 		return false
 	}
 	j.limit, p.suspicion.allowance = 1, watchStep
@@ -223,7 +229,10 @@ func (e *Engine) noteSuspect(it *item) bool {
 			e.changed.Wait()
 		}
 	}
-	s.startsAt = time.Now()
+	s.startsAt, s.again = time.Now(), it.ranAlone
+	if it.ranAlone = true; !s.again {
+		s.lastBusy = s.startsAt
+	}
 	return !p.draining
 }
 
@@ -236,8 +245,8 @@ func (e *Engine) endIsolation(it *item, ran bool) {
 	}
 	e.isolated, e.mayHaveWork = false, true
 	e.noteStored, e.noteRound = true, e.commitSoon()
-	if s.suspects == 0 {
-		return
+	if s.suspects == 0 || !it.finished {
+		return // one that is waiting would come first again after each restart
 	}
 
 	// A killer started before the dead owner's first commit, so slow records are

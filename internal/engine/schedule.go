@@ -76,9 +76,13 @@ func (e *Engine) enqueue(j *job) {
 
 // take gives a worker its next job, and reports whether there is one.
 func (e *Engine) take(c *Call) bool {
-	found := e.running < e.workerLimit() && e.find(c)
+	e.releaseProcess()
+	found := e.running < e.workerLimit() && e.enterProcess() && e.find(c)
 	e.mayHaveWork = found && e.ready.len()+e.due.len() > 0
 	if !found {
+		if e.running == 0 {
+			e.leaveProcess()
+		}
 		return false
 	}
 
@@ -167,7 +171,6 @@ func (e *Engine) resume(j *job) bool {
 // dissolve gives up a job that is not running. Its items stay in their lanes.
 func (e *Engine) dissolve(j *job) {
 	j.prune()
-	e.refund(j)
 	for _, claim := range j.claims {
 		e.release(claim.lane)
 	}
@@ -215,6 +218,7 @@ func (e *Engine) add(j *job, it *item) {
 			j.limit = len(j.items) + 1
 		}
 	}
+	e.refund(it)
 	j.items = append(j.items, it)
 	it.part.suspicion.allowance--
 }

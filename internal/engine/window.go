@@ -61,6 +61,10 @@ func (w *window) remove(it *item) {
 	}
 }
 
+// maxBridged is how many streamed records are listed as pending, to reach the count of
+// attempts of an item behind them.
+const maxBridged = 1024
+
 // progress says what may be stored as done, given the offset of the first record
 // that has not been opened.
 func (w *window) progress(unopened int64) driver.Progress {
@@ -68,8 +72,14 @@ func (w *window) progress(unopened int64) driver.Progress {
 	horizon, gap := unopened, w.streamed
 	for it := w.first; it != nil; it = it.next {
 		if it.afterGap && len(pending) > 0 {
-			gap = true
-			break
+			last := pending[len(pending)-1].Offset
+			if it.offset-last+int64(len(pending)) > maxBridged {
+				gap = true
+				break
+			}
+			for offset := last + 1; offset < it.offset; offset++ {
+				pending = append(pending, driver.Pending{Offset: offset})
+			}
 		}
 		pending = append(pending, driver.Pending{Offset: it.offset, Attempts: it.charged()})
 	}
