@@ -195,14 +195,14 @@ func TestAFailingWriteDoesNotStallTheQuarantine(t *testing.T) {
 			return map[string]error{"bad": hearken.Permanent(errBoom)}[m.Value]
 		})
 		b.Partitions = 2
+		b.Publish(append(onPartition(0, records("bad")...), onPartition(1, records("a")...)...)...)
 		for range 2 {
-			run := b.Start(t, l)
+			run := b.Start(t, failing(errNotNow))
 			elapse(time.Second)
 			run.Crash()
 		}
 		b.FailPublish(dlt, errBoom)
 		run := b.Start(t, l)
-		b.Publish(onPartition(0, records("bad")...)...)
 		elapse(time.Second)
 		b.Publish(onPartition(1, numbered(10)...)...)
 		elapse(time.Second)

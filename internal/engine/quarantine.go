@@ -51,9 +51,10 @@ type suspicion struct {
 }
 
 const (
-	watchStep     = 256 // records between commits
-	watchInterval = 100 * time.Millisecond
-	watchIdle     = 5 * time.Second // with no new record to run, a partition is above suspicion
+	watchStep     = 256                    // records between commits
+	watchInterval = 20 * time.Millisecond  // short, so that a death at random finds progress stored
+	isolateFor    = 100 * time.Millisecond // of running time, for each record in flight
+	watchIdle     = 5 * time.Second        // with no new record to run, a partition is above suspicion
 )
 
 // inheritMarker starts a new assignment as its stored marker asks.
@@ -62,11 +63,11 @@ func (e *Engine) inheritMarker(p *partition) {
 		return
 	}
 	p.awaitsMarker = true
-	p.suspicion.refill = e.commitSoon()
 
 	found := p.Stored.Marker
 	if last := p.slot.owner; found.Caution == driver.Trust || last != nil && last.stored.Marker == found {
-		return // a marker of our own shows no death
+		p.suspicion.refill = e.commitSoon() // a marker of our own shows no death
+		return
 	}
 	s := &p.suspicion
 	s.unproven, s.watched, s.lastBusy = true, true, time.Now()
@@ -94,6 +95,9 @@ func (e *Engine) marker(p *partition, offset int64) driver.Marker {
 		return driver.Marker{}
 	}
 	s := &p.suspicion
+	if p.awaitsMarker && s.refill == 0 {
+		return p.Stored.Marker // with no record to run yet, a death would say nothing new
+	}
 	m := driver.Marker{Caution: driver.Watch, Convicted: e.convicted}
 	if s.suspects > 0 || s.unproven && offset == p.Stored.Offset {
 		m.Caution = driver.Isolate
@@ -112,8 +116,11 @@ func (e *Engine) allows(p *partition) bool {
 	if !s.watched || s.allowance > 0 {
 		return true
 	}
-	if s.refill == 0 {
-		s.refill, s.spentAt = e.commitSoon(), time.Now()
+	if s.spentAt.IsZero() {
+		s.spentAt = time.Now()
+	}
+	if s.refill == 0 && !e.writing(p) { // or the commit would fall behind the records that run
+		s.refill = e.commitSoon()
 	}
 	return false
 }
@@ -123,6 +130,9 @@ func (e *Engine) allows(p *partition) bool {
 func (e *Engine) noteArrival(p *partition) {
 	if s := &p.suspicion; s.watched && s.until.IsZero() {
 		s.until = time.Now().Add(2 * max(e.CommitEvery, watchInterval))
+		if p.awaitsMarker {
+			s.refill, s.spentAt = e.commitSoon(), time.Now()
+		}
 	}
 }
 
@@ -139,7 +149,8 @@ func (e *Engine) noteStoredRound() {
 		if !s.spentAt.IsZero() && !s.until.IsZero() {
 			s.until = s.until.Add(time.Since(s.spentAt))
 		}
-		p.awaitsMarker, s.refill, s.allowance = false, 0, max(watchStep, e.batchSize())
+		p.awaitsMarker = false
+		s.refill, s.spentAt, s.allowance = 0, time.Time{}, max(watchStep, e.batchSize())
 		e.reviewSuspicion(p, time.Now())
 		e.offer(p)
 	}
@@ -148,16 +159,19 @@ func (e *Engine) noteStoredRound() {
 // reviewSuspicion ends the watch of a partition that has been cleared.
 func (e *Engine) reviewSuspicion(p *partition, now time.Time) {
 	s := &p.suspicion
-	if !s.watched || p.awaitsMarker {
+	if !s.watched || s.refill > 0 {
 		return
 	}
+	e.offer(p) // its writes may have begun to fail, and be no longer worth waiting for
 	if p.calls > 0 && s.suspects == 0 || s.note.Runs > 0 && !s.again || e.hasWork(p) {
 		s.lastBusy = now
 	}
 	switch {
 	case now.Sub(s.lastBusy) >= watchIdle:
-		s.unproven = false
-	case s.suspects > 0 || s.refill > 0 || s.until.IsZero() || now.Before(s.until):
+		if s.unproven = false; p.awaitsMarker {
+			s.refill = e.commitSoon()
+		}
+	case s.suspects > 0 || !s.spentAt.IsZero() || s.until.IsZero() || now.Before(s.until):
 		return
 	}
 	e.clearSuspicion(p)
@@ -201,7 +215,7 @@ func (e *Engine) isolate(p *partition, j *job) bool {
 	if !quiet {
 		return false
 	}
-	j.limit, p.suspicion.allowance = 1, watchStep
+	j.limit, p.suspicion.allowance, p.suspicion.spentAt = 1, watchStep, time.Time{}
 	if e.gather(p, j); len(j.items) == 0 {
 		e.commitSoon() // all that it had was done already; the round wakes the others
 		e.noteStored, e.noteRound = true, e.roundsBegun+1
@@ -254,7 +268,7 @@ func (e *Engine) endIsolation(it *item, ran bool) {
 	s.passed++
 	s.aloneFor += time.Since(s.startsAt)
 	width := e.inFlightWidth()
-	if s.suspects--; s.suspects == 0 || s.passed >= width && s.aloneFor >= time.Duration(width)*2*watchInterval {
+	if s.suspects--; s.suspects == 0 || s.passed >= width && s.aloneFor >= time.Duration(width)*isolateFor {
 		s.suspects, s.until = 0, time.Time{}
 		e.isolating--
 		e.noteArrival(p)
