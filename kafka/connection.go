@@ -9,6 +9,7 @@ import (
 	"net"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -27,7 +28,7 @@ type connection struct {
 // newConnection does no I/O. The user's options win over defaults, and lose to fixed.
 func newConnection(set *settings, defaults, fixed []kgo.Opt) (*connection, error) {
 	life, abort := context.WithCancel(context.Background())
-	client, err := kgo.NewClient(slices.Concat(tuning(), defaults, set.options, fixed, []kgo.Opt{
+	client, err := newClient(slices.Concat(tuning(), defaults, set.options, fixed, []kgo.Opt{
 		kgo.SeedBrokers(set.seeds...),
 		kgo.WithContext(life),
 		kgo.RecordPartitioner(pinningPartitioner{set.partitioner}),
@@ -37,6 +38,16 @@ func newConnection(set *settings, defaults, fixed []kgo.Opt) (*connection, error
 		return nil, fmt.Errorf("in Broker.Seeds or Broker.Options: %w", err)
 	}
 	return &connection{client, abort}, nil
+}
+
+// building is held over kgo.NewClient, which writes to the slice inside a
+// ProducerBatchCompression option. Listeners that share a Broker would race on it.
+var building sync.Mutex
+
+func newClient(opts ...kgo.Opt) (*kgo.Client, error) {
+	building.Lock()
+	defer building.Unlock()
+	return kgo.NewClient(opts...)
 }
 
 // greet makes first contact, with no retries: most faults here are in the settings.

@@ -24,10 +24,10 @@ type consumer struct {
 
 	sources map[string]*source // fixed once open
 	leaders int                // how many brokers lead the sources' partitions
-	pooled  bool               // whether fetched records may be recycled
 
 	claims  claims
 	gate    gate
+	slabs   slabPool
 	member  membership
 	fetched []driver.Fetched
 
@@ -63,14 +63,12 @@ func openConsumer(ctx context.Context, set *settings, sub driver.Subscription) (
 	c.watch = newWatch(c)
 
 	var err error
-	c.producer, err = newProducer(set, sub.Report, []kgo.Opt{kgo.WithPools(&recordPool{}), kgo.FetchMaxBytes(smallestFetch)}, c.options())
+	c.producer, err = newProducer(set, sub.Report, []kgo.Opt{kgo.WithPools(&c.slabs), kgo.FetchMaxBytes(smallestFetch)}, c.options())
 	if err != nil {
 		return nil, err
 	}
 	c.conn, c.admin = c.producer.conn, c.producer.destinations.admin
 	c.claims.client = c.conn.Client
-	// Recycling would hand a pool of the user's the bytes that handlers may keep.
-	c.pooled = len(option[[]kgo.Pool](c.conn.Client, kgo.WithPools)) == 1
 	c.life, c.end = context.WithCancel(context.Background())
 
 	if err := c.prepare(ctx); err != nil {

@@ -49,6 +49,7 @@ func (c *consumer) poll(ctx context.Context) ([]mishap, error) {
 		return nil, nil
 	}
 	c.sizer.polled()
+	lent := c.slabs.collect()
 
 	var mishaps []mishap
 	var cut map[topicPartition]bool
@@ -65,7 +66,7 @@ func (c *consumer) poll(ctx context.Context) ([]mishap, error) {
 	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
 		tp := topicPartition{p.Topic, p.Partition}
 		if claim := c.claims.at(tp); claim != nil && len(p.Records) > 0 && !cut[tp] {
-			c.fetched = append(c.fetched, c.take(claim, &p.FetchPartition))
+			c.fetched = append(c.fetched, c.take(claim, &p.FetchPartition, lent))
 		}
 	})
 	return mishaps, nil
@@ -73,7 +74,8 @@ func (c *consumer) poll(ctx context.Context) ([]mishap, error) {
 
 // take makes the one pass over a partition's records: it sums their sizes, notes
 // changes of leader, and leaves out transaction markers.
-func (c *consumer) take(claim *claim, p *kgo.FetchPartition) driver.Fetched {
+func (c *consumer) take(claim *claim, p *kgo.FetchPartition, lent loans) driver.Fetched {
+	slabs := lent.under(p.Records)
 	claim.next = p.Records[len(p.Records)-1].Offset + 1
 	fetched := driver.Fetched{Assignment: claim.Assignment, Next: claim.next, End: p.LastStableOffset}
 	if c.set.isolation == readUncommitted {
@@ -85,9 +87,6 @@ func (c *consumer) take(claim *claim, p *kgo.FetchPartition) driver.Fetched {
 			claim.enterEpoch(record.Offset, record.LeaderEpoch)
 		}
 		if record.Attrs.IsControl() {
-			if c.pooled {
-				record.Recycle()
-			}
 			continue
 		}
 		fetched.Bytes += recordSize(record)
@@ -98,7 +97,7 @@ func (c *consumer) take(claim *claim, p *kgo.FetchPartition) driver.Fetched {
 	}
 	if kept > 0 {
 		c.sources[claim.Topic].timestampType.Store(int32(p.Records[kept-1].Attrs.TimestampType()))
-		fetched.Records = &run{records: p.Records[:kept], pooled: c.pooled}
+		fetched.Records = &run{records: p.Records[:kept], slabs: slabs}
 	}
 	return fetched
 }
@@ -187,4 +186,5 @@ func (c *consumer) Rewind(offsets map[*driver.Assignment]int64) {
 		seeks[a.Topic][a.Partition] = kgo.EpochOffset{Epoch: noEpoch, Offset: offset}
 	}
 	c.conn.SetOffsets(seeks)
+	c.slabs.collect() // the client has dropped what it had fetched
 }

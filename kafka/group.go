@@ -140,7 +140,7 @@ func (c *consumer) assign(made []*claim) {
 		delete(c.member.unplaced, partitionOf(claim.Assignment))
 		assignments[i] = claim.Assignment
 	}
-	c.sizer.spread(min(c.leaders, len(c.claims.partitions())))
+	c.sizer.spread(c.leaders, len(c.claims.partitions()))
 	if c.life.Err() == nil {
 		c.member.joined = true
 		c.member.sink.Assign(assignments)
@@ -169,5 +169,6 @@ func (c *consumer) lose(assignments []*driver.Assignment) {
 // forget ends claims, and waits out a seek that may still count on them.
 func (c *consumer) forget(assignments []*driver.Assignment) {
 	c.claims.remove(assignments)
+	c.slabs.collect() // the client drops what it had fetched
 	c.gate.clear()
 }

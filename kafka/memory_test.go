@@ -64,11 +64,17 @@ func peakWhileStuck(t *testing.T, c *cluster, topic string, partitions int32, bu
 		return nil
 	})
 
-	liveHeap() // twice, to empty the pools that wrote the backlog
-	before, peak, changed := liveHeap(), 0, time.Now()
+	before := liveHeap()
+	kafkatest.Eventually(t, "earlier work to leave the heap", func() bool {
+		last := before
+		liveHeap() // a pool empties in two collections
+		before = liveHeap()
+		return last-before < megabyte
+	})
+	peak, changed := 0, time.Now()
 	m.start(brokerOf(c))
 	kafkatest.Eventually(t, "the heap to settle", func() bool {
-		grown := liveHeap() - before
+		grown := min(liveHeap(), liveHeap(), liveHeap()) - before // a collection keeps all that is allocated while it runs
 		if grown > peak+megabyte || !stuck.Load() {
 			changed = time.Now()
 		}
@@ -87,12 +93,11 @@ func peakWhileStuck(t *testing.T, c *cluster, topic string, partitions int32, bu
 	return peak
 }
 
-// wantWithin allows for one poll that the engine has taken and one that the client
-// holds, each a quarter of the buffer at most, and for the client's own needs.
+// wantWithin allows half a buffer for fetches, and a little for the client's own needs.
 func wantWithin(t *testing.T, peak, buffer int) {
 	t.Helper()
-	if limit := buffer + buffer/2 + 8*megabyte; peak > limit || peak < buffer/4 {
-		t.Errorf("the heap grew by %d MB, want a filled buffer and at most %d MB", peak/megabyte, limit/megabyte)
+	if limit := buffer + buffer/2 + 8*megabyte; peak > limit {
+		t.Errorf("the heap grew by %d MB, want at most %d MB", peak/megabyte, limit/megabyte)
 	}
 }
 

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kgo"
+
 	"github.com/hearken-go/hearken"
 	"github.com/hearken-go/hearken/internal/kafkatest"
 	"github.com/hearken-go/hearken/internal/wire"
@@ -36,7 +38,7 @@ func TestDeclaredTopicsAreCreatedAndGrownButNeverCut(t *testing.T) {
 		fresh, short, long := kafkatest.Name("fresh"), c.Topic(t, 1), c.Topic(t, 3, "retention.ms=7000000")
 		c.DeleteLater(t, fresh, fresh+"-dlt")
 		configs := map[string]string{"retention.ms": "9000000"}
-		broker := brokerOf(c)
+		broker := brokerOf(c, kgo.ProducerBatchCompression(kgo.GzipCompression())) // an option that the client writes to
 		broker.Topics = []kafka.Topic{
 			{Name: fresh, Partitions: 4, Replication: 1, Configs: configs},
 			{Name: short, Partitions: 2},

@@ -150,7 +150,7 @@ func inspect(opts []kgo.Opt, look inspector, clientOpts ...kgo.Opt) error {
 	ended, end := context.WithCancel(context.Background())
 	end()
 	const largest = 1 << 30 // so that no size is at odds with a limit that was left out
-	client, err := kgo.NewClient(append(clientOpts, kgo.WithHooks(look), kgo.Dialer(offline), kgo.WithContext(ended),
+	client, err := newClient(append(clientOpts, kgo.WithHooks(look), kgo.Dialer(offline), kgo.WithContext(ended),
 		kgo.BrokerMaxReadBytes(largest), kgo.BrokerMaxWriteBytes(largest))...)
 	if err != nil {
 		return err

@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"math"
@@ -19,10 +18,10 @@ const (
 	// batchOverhead is the size of a batch's own header.
 	batchOverhead = 61
 
-	smallestFetch  = 1 << 10
-	firstFetch     = 64 << 10 // before anything is known of the data
-	largestFetch   = 32 << 20
-	partitionFetch = 1 << 20
+	smallestFetch = 1 << 10
+	firstFetch    = 64 << 10 // before anything is known of the data
+	largestFetch  = 32 << 20
+	mostParts     = 8
 )
 
 // errFetchFull ends the decoding of a fetch early. The rest is fetched again.
@@ -42,9 +41,10 @@ type sizer struct {
 	decompressor kgo.Decompressor
 	decompressed atomic.Int64 // since the last poll
 
-	mu      sync.Mutex
-	brokers int
-	size    float64 // how many bytes on the wire fill the share
+	mu                 sync.Mutex
+	brokers, partsEach int     // a fetch to each broker is divided into that many parts
+	batch              float64 // the size on the wire of recent large batches
+	size               float64 // how many bytes on the wire fill the share
 }
 
 func newSizer(set *settings, bufferRecords, bufferBytes int) *sizer {
@@ -53,7 +53,6 @@ func newSizer(set *settings, bufferRecords, bufferBytes int) *sizer {
 		shareRecords:   float64(cmp.Or(bufferRecords, math.MaxInt32)) / 2,
 		fixedBytes:     set.fetchBytes,
 		fixedPartition: set.partitionBytes,
-		brokers:        1,
 	}
 }
 
@@ -62,7 +61,7 @@ func (s *sizer) attach(client *kgo.Client, set *settings) error {
 	s.client = client
 	s.largest = float64(min(largestFetch, option[int32](client, kgo.BrokerMaxReadBytes)/2))
 	s.size = min(firstFetch, s.shareBytes)
-	s.spread(1)
+	s.spread(1, 1)
 	// Only a client can build the default decompressor with the user's bound on a batch.
 	return inspect(set.options, func(c *kgo.Client) {
 		s.decompressor = option[kgo.Decompressor](c, kgo.WithDecompressor)
@@ -70,10 +69,13 @@ func (s *sizer) attach(client *kgo.Client, set *settings) error {
 }
 
 // spread divides the share among brokers, each of which has a fetch of its own.
-func (s *sizer) spread(brokers int) {
+// It divides a fetch among partitions too, but not so finely that one busy
+// partition among many would crawl.
+func (s *sizer) spread(brokers, partitions int) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.brokers = max(brokers, 1)
+	s.brokers = max(min(brokers, partitions), 1)
+	s.partsEach = min(max(partitions/s.brokers, 1), mostParts)
 	s.apply()
 }
 
@@ -84,17 +86,21 @@ func (s *sizer) OnFetchBatchRead(_ kgo.BrokerMetadata, _ string, _ int32, batch 
 		return
 	}
 	batches := min(s.shareBytes/float64(batch.UncompressedBytes+batch.NumRecords*recordCost), s.shareRecords/float64(batch.NumRecords))
-	fits := batches * float64(batch.CompressedBytes+batchOverhead)
+	onWire := float64(batch.CompressedBytes + batchOverhead)
+	fits := batches * onWire
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.size = min(fits, s.size+(fits-s.size)/8)
+	s.batch = max(onWire, s.batch+(onWire-s.batch)/8)
 	s.apply()
 }
 
 func (s *sizer) apply() {
 	total := cmp.Or(s.fixedBytes, int32(max(min(s.size/float64(s.brokers), s.largest), smallestFetch)))
-	s.client.UpdateFetchMaxBytes(total, min(total, cmp.Or(s.fixedPartition, partitionFetch)))
+	// Only the first partition of a fetch may bring a batch that is above its part.
+	part := int32(min(max(float64(total)/float64(s.partsEach), 2*s.batch), float64(total)))
+	s.client.UpdateFetchMaxBytes(total, cmp.Or(s.fixedPartition, part))
 }
 
 // Decompress implements [kgo.Decompressor]. The first batch after a poll always
@@ -104,10 +110,7 @@ func (s *sizer) Decompress(src []byte, codec kgo.CompressionCodecType) ([]byte, 
 		return nil, errFetchFull
 	}
 	out, err := s.decompressor.Decompress(src, codec)
-	if cap(out) > len(out)+len(out)/8 {
-		out = bytes.Clone(out) // records would keep the spare capacity alive, unseen by the buffer
-	}
-	s.decompressed.Add(int64(len(out)))
+	s.decompressed.Add(int64(cap(out)))
 	return out, err
 }
 

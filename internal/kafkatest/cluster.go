@@ -8,6 +8,7 @@ import (
 	"context"
 	"crypto/rand"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -28,7 +29,8 @@ type Cluster struct {
 	// Fake is nil on real Kafka.
 	Fake *kfake.Cluster
 
-	client *kgo.Client
+	options []kgo.Opt // that every client needs
+	client  *kgo.Client
 }
 
 // Each runs the test as the subtest "kfake" and, under the build tag, as "kafka".
@@ -78,8 +80,8 @@ func SecureFake(t testing.TB, clientOpts []kgo.Opt, opts ...kfake.Opt) *Cluster 
 
 func connect(t testing.TB, seeds []string, opts ...kgo.Opt) *Cluster {
 	t.Helper()
-	c := &Cluster{Seeds: seeds}
-	c.client = c.Client(t, opts...)
+	c := &Cluster{Seeds: seeds, options: opts}
+	c.client = c.Client(t)
 	c.Admin = kadm.NewClient(c.client)
 	return c
 }
@@ -98,10 +100,7 @@ func (c *Cluster) Client(t testing.TB, opts ...kgo.Opt) *kgo.Client {
 		kgo.ProducerBatchCompression(kgo.NoCompression()),
 		kgo.FetchMaxWait(100 * time.Millisecond),
 	}
-	if c.client != nil {
-		defaults = c.client.Opts()
-	}
-	client, err := kgo.NewClient(append(defaults[:len(defaults):len(defaults)], opts...)...)
+	client, err := kgo.NewClient(slices.Concat(defaults, c.options, opts)...)
 	if err != nil {
 		t.Fatalf("open a client: %v", err)
 	}
