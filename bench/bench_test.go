@@ -10,7 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/hearken-go/hearken/bench/internal/trial"
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kgo"
 )
 
 func smallest(t *testing.T, args ...string) settings {
@@ -40,29 +41,37 @@ func TestEveryContenderPassesEveryWorkload(t *testing.T) {
 	}
 }
 
-func TestAnIncompleteRunDoesNotCount(t *testing.T) {
-	b := &bench{settings: smallest(t), progress: io.Discard}
-	t.Cleanup(func() {
-		if err := b.cleanUp(t.Context()); err != nil {
-			t.Error(err)
-		}
-	})
-	fix, err := consumeOrders(func([]byte) (int64, error) { return 1, nil })(t.Context(), b)
-	if err != nil {
-		t.Fatal(err)
-	}
-	job, err := fix.stage(t.Context())
-	if err != nil {
-		t.Fatal(err)
-	}
-	for want, report := range map[string]trial.Report{
-		"handled 9999 records": {Handled: minRecords - 1, Checksum: minRecords},
-		"out of order":         {Handled: minRecords, Checksum: minRecords, OutOfOrder: 1},
-		"checksum":             {Handled: minRecords},
-		"committed":            {Handled: minRecords, Checksum: minRecords},
-	} {
-		if err := fix.verify(t.Context(), job, report); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("verify(%+v) = %v, want an error with %q", report, err, want)
+func TestWrongDeadLettersDoNotCount(t *testing.T) {
+	ctx := t.Context()
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
 		}
 	}
+	b, err := newBench(smallest(t), nil, io.Discard)
+	must(err)
+	defer func() { must(b.cluster.close(ctx)) }()
+	orders, err := newBacklog(ctx, b, workloads["poison"])
+	must(err)
+	fix := poisonedBacklog{orders}
+	job, err := fix.stage(ctx)
+	must(err)
+	wantError := func(want string) {
+		t.Helper()
+		if err := fix.checkDeadLetters(ctx, job); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("checkDeadLetters returned %v, want an error with %q", err, want)
+		}
+	}
+
+	var offsets kadm.Offsets
+	offsets.AddOffset(job.Topic, 0, job.Records[0], -1)
+	must(b.cluster.admin.CommitAllOffsets(ctx, job.Group, offsets))
+	wantError("no dead letter")
+
+	producer, err := kgo.NewClient(kgo.SeedBrokers(job.Brokers...), kgo.DefaultProduceTopic(job.DeadLetters))
+	must(err)
+	defer producer.Close()
+	must(producer.ProduceSync(ctx, kgo.StringRecord("{}")).FirstErr())
+	wantError("not faulty")
 }

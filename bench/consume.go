@@ -2,51 +2,82 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime/debug"
+
+	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hearken-go/hearken/bench/internal/trial"
 )
 
-// A backlog is the fixture of workloads that consume the order topic to its end.
+// A backlog is the fixture of workloads that consume a topic of orders.
 type backlog struct {
-	topic    *orderTopic
-	checksum int64
+	cluster *cluster
+	topic   orderTopic
+	keys    int
+	ledger  ledger
+	faulty  map[string]position // by body
 }
 
-// consumeOrders prepares a backlog. value returns what the workload's handler
-// adds to its checksum for a record.
-func consumeOrders(value func(body []byte) (int64, error)) func(context.Context, *bench) (fixture, error) {
-	return func(ctx context.Context, b *bench) (fixture, error) {
-		topic, err := b.orderTopic(ctx)
-		if err != nil {
-			return nil, err
-		}
-		f := &backlog{topic: topic}
-		return f, topic.read(ctx, func(body []byte) error {
-			v, err := value(body)
-			f.checksum += v
-			return err
-		})
+type position struct {
+	partition int32
+	offset    int64
+}
+
+func consume(ctx context.Context, b *bench, w workload) (fixture, error) {
+	return newBacklog(ctx, b, w)
+}
+
+func newBacklog(ctx context.Context, b *bench, w workload) (*backlog, error) {
+	topic, err := b.orderTopic(ctx, w.data)
+	if err != nil {
+		return nil, err
 	}
+	f := &backlog{cluster: b.cluster, topic: topic, faulty: make(map[string]position)}
+	if w.byKey {
+		f.keys = w.data.customers
+	}
+	for _, n := range topic.records {
+		f.ledger = append(f.ledger, make([]entry, n))
+	}
+	err = f.cluster.read(ctx, topic.name, func(r *kgo.Record) error {
+		value, err := w.value(r.Value)
+		e := entry{lane: r.Partition, value: int32(value)}
+		if w.byKey {
+			e.lane = int32(trial.Customer(r.Key))
+		}
+		if trial.Faulty(r.Value) {
+			f.faulty[string(r.Value)] = position{r.Partition, r.Offset}
+			e.retried = w.backoff > 0
+		}
+		f.ledger[r.Partition][r.Offset] = e
+		return err
+	})
+	if err == nil && len(f.faulty) == 0 {
+		err = errors.New("the topic has no faulty orders: change -topic")
+	}
+	return f, err
 }
 
 func (f *backlog) stage(ctx context.Context) (trial.Job, error) {
-	if err := f.topic.read(ctx, func([]byte) error { return nil }); err != nil {
+	if err := f.cluster.read(ctx, f.topic.name, func(*kgo.Record) error { return nil }); err != nil {
 		return trial.Job{}, fmt.Errorf("warm the page cache: %w", err)
 	}
 	debug.FreeOSMemory() // now, so that our collector does not compete with the contender
-	return trial.Job{Brokers: f.topic.brokers, Topic: f.topic.name, Group: f.topic.newGroup(), Records: f.topic.records}, nil
+	return trial.Job{
+		Brokers: f.cluster.brokers,
+		Topic:   f.topic.name,
+		Group:   f.cluster.newName(),
+		Records: f.topic.records,
+		Keys:    f.keys,
+	}, nil
 }
 
 func (f *backlog) verify(ctx context.Context, job trial.Job, r trial.Report) error {
-	switch {
-	case r.Handled != job.Total():
-		return fmt.Errorf("handled %d records, not %d", r.Handled, job.Total())
-	case r.OutOfOrder != 0:
-		return fmt.Errorf("handled %d records out of order", r.OutOfOrder)
-	case r.Checksum != f.checksum:
-		return fmt.Errorf("the checksum is %d, not %d", r.Checksum, f.checksum)
+	committed, err := f.cluster.committed(ctx, job.Group, job.Topic)
+	if err != nil {
+		return err
 	}
-	return f.topic.checkCommitted(ctx, job.Group)
+	return f.ledger.audit(job, r, committed)
 }

@@ -17,14 +17,32 @@ const subject = "hearken"
 
 // A contender is a program that follows the contract of package trial.
 type contender struct {
-	workloads []string // those that it implements
+	// workloads are those that it implements, each with the numbers of workers of
+	// which it gets the best. With none it gets the workload's.
+	workloads map[string][]int
+	// A rival is another library. Some would need hours, so their runs are time-boxed.
+	rival bool
 	// build compiles it into dir, outside any measurement.
 	build func(ctx context.Context, dir string) (program, error)
 }
 
+var wideGoroutines = []int{5000, 10_000, 20_000}
+
 var contenders = map[string]contender{
-	subject: {workloads: []string{"drain", "json"}, build: goProgram("./contenders/hearken")},
-	"bare":  {workloads: []string{"drain", "json"}, build: goProgram("./contenders/bare")},
+	subject: {
+		build: goProgram("./contenders/hearken"),
+		workloads: map[string][]int{
+			"drain": nil, "json": nil, "poison": nil, "retry": nil,
+			"slow-10k": nil, "slow-100k": nil, "wide": wideGoroutines,
+		},
+	},
+	"bare": {
+		build: goProgram("./contenders/bare"),
+		workloads: map[string][]int{
+			"drain": nil, "json": nil, "poison": nil,
+			"slow-10k": nil, "slow-100k": nil, "wide": wideGoroutines,
+		},
+	},
 }
 
 // goProgram gives each Go contender a binary of its own, so that none pays in
@@ -57,6 +75,7 @@ type program []string
 // An outcome is one run of a program.
 type outcome struct {
 	started time.Time
+	workers int
 	trial.Report
 }
 
@@ -69,7 +88,7 @@ func (p program) run(ctx context.Context, job trial.Job) (outcome, error) {
 	cmd := exec.CommandContext(ctx, p[0], p[1:]...)
 	cmd.Stdin, cmd.Stderr = bytes.NewReader(input), &log
 
-	o := outcome{started: time.Now()}
+	o := outcome{started: time.Now(), workers: job.Workers}
 	output, err := cmd.Output()
 	if err != nil {
 		if ctx.Err() != nil {

@@ -19,12 +19,12 @@ import (
 
 // settings are the command's flags.
 type settings struct {
-	workloads, contenders []string
-	brokers               []string
-	topic, profiles       string
-	records               int64
-	rounds                int
-	timeout               time.Duration
+	workloads, contenders   []string
+	brokers                 []string
+	topic, profiles         string
+	records                 int64
+	rounds                  int
+	box, rehearsal, timeout time.Duration
 }
 
 func main() {
@@ -49,9 +49,11 @@ func parseFlags(args []string) (settings, error) {
 	pickedContenders := flags.String("contenders", strings.Join(allContenders, ","), "the contenders to run")
 	brokers := flags.String("brokers", os.Getenv("KAFKA_BROKERS"), "Kafka's `host:port` list")
 	flags.IntVar(&s.rounds, "rounds", 5, "runs of each contender on each workload")
-	flags.Int64Var(&s.records, "records", 10_000_000, "records in the topic")
-	flags.StringVar(&s.topic, "topic", "", "keep the records in this topic, and reuse them if they are there")
+	flags.Int64Var(&s.records, "records", 10_000_000, "records in the largest topic")
+	flags.StringVar(&s.topic, "topic", "", "keep the records in topics whose names start with this, and reuse them if they are there")
 	flags.StringVar(&s.profiles, "profiles", "", "write a CPU profile of Hearken on each workload to this `directory`")
+	flags.DurationVar(&s.box, "box", 5*time.Second, "how long another library's run may last, from its first record")
+	flags.DurationVar(&s.rehearsal, "rehearsal", 5*time.Second, "how long a JVM warms up before each run")
 	flags.DurationVar(&s.timeout, "timeout", 5*time.Minute, "the limit for one run")
 	_ = flags.Parse(args) // exits on an error
 
@@ -67,6 +69,9 @@ func parseFlags(args []string) (settings, error) {
 	}
 	if s.rounds < 1 || s.records < minRecords {
 		problems = append(problems, fmt.Errorf("-rounds must be at least 1, and -records at least %d", minRecords))
+	}
+	if s.box <= 0 {
+		problems = append(problems, errors.New("-box must be positive"))
 	}
 	if flags.NArg() > 0 {
 		problems = append(problems, fmt.Errorf("%q is not a flag: see -help", flags.Arg(0)))
@@ -95,14 +100,17 @@ func run(ctx context.Context, s settings, out, progress io.Writer) (err error) {
 		return err
 	}
 
-	b := &bench{settings: s, programs: programs, progress: progress}
-	defer func() { err = errors.Join(err, b.cleanUp(ctx)) }()
+	b, err := newBench(s, programs, progress)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, b.cluster.close(ctx)) }()
 	for _, name := range s.workloads {
 		results, err := b.measure(ctx, name)
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		printResults(out, name, results, workloads[name].targets)
+		printResults(out, name, workloads[name], results)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,12 +9,13 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
 )
 
 const (
 	// warmUpDivisor leaves the first fifth of a run out of the measurement.
 	warmUpDivisor = 5
+	// coolDownDivisor leaves out the last tenth, in which lanes run dry one by one.
+	coolDownDivisor = 10
 	// minRecords leaves something to measure after the warm-up.
 	minRecords = 10_000
 )
@@ -23,87 +25,140 @@ type bench struct {
 	settings
 	programs map[string]program
 	progress io.Writer
-	orders   *orderTopic // nil until a workload needs it
+	cluster  *cluster
+	topics   map[dataset]orderTopic
+}
+
+func newBench(s settings, programs map[string]program, progress io.Writer) (*bench, error) {
+	c, err := connect(s.brokers)
+	if err != nil {
+		return nil, err
+	}
+	return &bench{settings: s, programs: programs, progress: progress, cluster: c, topics: make(map[dataset]orderTopic)}, nil
 }
 
 // results are one workload's checked runs, by contender.
 type results map[string][]outcome
 
+// A contest is one workload, ready to be run.
+type contest struct {
+	*bench
+	name     string
+	workload workload
+	fixture  fixture
+}
+
+// An entrant is a contender with its settings.
+type entrant struct {
+	name       string
+	workers    int
+	cpuProfile string
+}
+
 // measure runs the contenders that have the workload, one at a time.
-func (b *bench) measure(ctx context.Context, workload string) (results, error) {
-	field := slices.DeleteFunc(slices.Clone(b.contenders), func(name string) bool {
-		return !slices.Contains(contenders[name].workloads, workload)
-	})
-	fix, err := workloads[workload].prepare(ctx, b)
+func (b *bench) measure(ctx context.Context, name string) (results, error) {
+	w := workloads[name]
+	fix, err := w.prepare(ctx, b, w)
 	if err != nil {
 		return nil, err
+	}
+	c := contest{bench: b, name: name, workload: w, fixture: fix}
+
+	var field []entrant
+	for _, contender := range b.contenders {
+		if choices, ok := contenders[contender].workloads[name]; ok {
+			workers, err := c.bestWorkers(ctx, contender, choices)
+			if err != nil {
+				return nil, err
+			}
+			field = append(field, entrant{name: contender, workers: workers})
+		}
 	}
 
 	all := make(results)
 	for round := 1; round <= b.rounds; round++ {
-		for _, name := range field {
-			o, err := b.runOnce(ctx, fix, workload, name, "")
+		for _, e := range field {
+			o, err := c.run(ctx, fmt.Sprintf("round %d of %d", round, b.rounds), e)
 			if err != nil {
-				return nil, fmt.Errorf("%s, round %d: %w", name, round, err)
+				return nil, err
 			}
-			all[name] = append(all[name], o)
-			fmt.Fprintf(b.progress, "%s, round %d of %d: %s: %s records/s, %s each\n", workload, round, b.rounds, name,
-				rate.format(rate.of(o)), cpuPerRecord.format(cpuPerRecord.of(o)))
+			all[e.name] = append(all[e.name], o)
 		}
 		slices.Reverse(field) // so that a drift in the machine's speed favours no one
 	}
-	if b.profiles != "" && slices.Contains(field, subject) {
-		if err := b.profile(ctx, fix, workload); err != nil {
-			return nil, fmt.Errorf("profile: %w", err)
-		}
+	if runs := all[subject]; b.profiles != "" && len(runs) > 0 {
+		return all, c.profile(ctx, runs[0].workers)
 	}
 	return all, nil
 }
 
-// profile makes a run of its own, because the profiler would distort a counted one.
-func (b *bench) profile(ctx context.Context, fix fixture, workload string) error {
-	file, err := filepath.Abs(filepath.Join(b.profiles, workload+".prof"))
-	if err != nil {
-		return err
+// bestWorkers tries each choice in a run that is not counted, and returns the fastest.
+func (c contest) bestWorkers(ctx context.Context, contender string, choices []int) (int, error) {
+	switch len(choices) {
+	case 0:
+		return c.workload.workers, nil
+	case 1:
+		return choices[0], nil
 	}
-	if err := os.MkdirAll(b.profiles, 0o755); err != nil {
-		return err
+	var tries []outcome
+	for _, workers := range choices {
+		o, err := c.run(ctx, fmt.Sprintf("trying %d workers", workers), entrant{name: contender, workers: workers})
+		if err != nil {
+			return 0, err
+		}
+		tries = append(tries, o)
 	}
-	if _, err := b.runOnce(ctx, fix, workload, subject, file); err != nil {
-		return err
-	}
-	fmt.Fprintln(b.progress, "wrote", file)
-	return nil
+	return slices.MaxFunc(tries, func(a, b outcome) int { return cmp.Compare(rate.of(a), rate.of(b)) }).workers, nil
 }
 
-func (b *bench) runOnce(ctx context.Context, fix fixture, workload, contender, cpuProfile string) (outcome, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, b.timeout, fmt.Errorf("not done in %v: see -timeout", b.timeout))
+// profile makes a run of its own, because the profiler would distort a counted one.
+func (c contest) profile(ctx context.Context, workers int) error {
+	file, err := filepath.Abs(filepath.Join(c.profiles, c.name+".prof"))
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(c.profiles, 0o755); err != nil {
+		return err
+	}
+	_, err = c.run(ctx, "profiling to "+file, entrant{name: subject, workers: workers, cpuProfile: file})
+	return err
+}
+
+// run makes one checked run, and tells of it as progress.
+func (c contest) run(ctx context.Context, occasion string, e entrant) (outcome, error) {
+	o, err := c.runChecked(ctx, e)
+	if err != nil {
+		return outcome{}, fmt.Errorf("%s: %s: %w", occasion, e.name, err)
+	}
+	fmt.Fprintf(c.progress, "%s, %s: %s: %s records/s, %s each\n", c.name, occasion, e.name,
+		rate.format(rate.of(o)), cpuPerRecord.format(cpuPerRecord.of(o)))
+	return o, nil
+}
+
+func (c contest) runChecked(ctx context.Context, e entrant) (outcome, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, c.timeout, fmt.Errorf("not done in %v: see -timeout", c.timeout))
 	defer cancel()
 
-	job, err := fix.stage(ctx)
+	job, err := c.fixture.stage(ctx)
 	if err != nil {
 		return outcome{}, err
 	}
-	job.Workload, job.WarmUp, job.CPUProfile = workload, job.Total()/warmUpDivisor, cpuProfile
-	o, err := b.programs[contender].run(ctx, job)
+	job.Task, job.Sleep, job.Backoff = c.workload.task, c.workload.sleep, c.workload.backoff
+	job.Workers, job.CPUProfile, job.Rehearsal = e.workers, e.cpuProfile, c.rehearsal
+	job.WarmUp, job.CoolDown = job.Total()/warmUpDivisor, job.Total()-job.Total()/coolDownDivisor
+	if contenders[e.name].rival {
+		job.Box, job.BoxWarmUp = c.box, c.box/warmUpDivisor
+	}
+
+	o, err := c.programs[e.name].run(ctx, job)
 	if err != nil {
 		return outcome{}, err
 	}
-	if err := fix.verify(ctx, job, o.Report); err != nil {
+	if err := c.fixture.verify(ctx, job, o.Report); err != nil {
 		return outcome{}, err
 	}
 	if o.measured() <= 0 || !o.End.At.After(o.Warm.At) {
 		return outcome{}, errors.New("nothing was measured after the warm-up")
 	}
 	return o, nil
-}
-
-// cleanUp removes what was made on the broker, after an interrupt too.
-func (b *bench) cleanUp(ctx context.Context) error {
-	if b.orders == nil {
-		return nil
-	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
-	defer cancel()
-	return b.orders.close(ctx)
 }

@@ -66,24 +66,3 @@ func (m *metric) over(runs []outcome) spread {
 	n := len(values)
 	return spread{low: values[0], median: (values[(n-1)/2] + values[n/2]) / 2, high: values[n-1]}
 }
-
-// A target bounds the ratio of Hearken's median to a peer's.
-type target struct {
-	metric *metric
-	peer   string
-	ratio  float64
-}
-
-func (t target) metBy(ratio float64) bool {
-	if t.metric.higherIsBetter {
-		return ratio >= t.ratio
-	}
-	return ratio <= t.ratio
-}
-
-func (t target) String() string {
-	if t.metric.higherIsBetter {
-		return fmt.Sprintf("at least %gx", t.ratio)
-	}
-	return fmt.Sprintf("at most %gx", t.ratio)
-}

@@ -9,15 +9,15 @@ import (
 )
 
 // printResults prints each contender's figures, then Hearken's ratio to each peer's.
-func printResults(out io.Writer, workload string, all results, targets []target) {
+func printResults(out io.Writer, name string, load workload, all results) {
 	w := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	defer w.Flush()
 
-	fmt.Fprintf(w, "\n%s: median (range)", workload)
+	fmt.Fprintf(w, "\n%s: median (range)", name)
 	for _, m := range metrics {
 		fmt.Fprintf(w, "\t%s", m.name)
 	}
-	fmt.Fprintln(w)
+	fmt.Fprintln(w, "\tworkers")
 	names := slices.Sorted(maps.Keys(all))
 	for _, name := range names {
 		fmt.Fprint(w, name)
@@ -25,36 +25,44 @@ func printResults(out io.Writer, workload string, all results, targets []target)
 			s := m.over(all[name])
 			fmt.Fprintf(w, "\t%s (%s to %s)", m.format(s.median), m.format(s.low), m.format(s.high))
 		}
-		fmt.Fprintln(w)
+		if workers := all[name][0].workers; workers > 0 {
+			fmt.Fprintf(w, "\t%d\n", workers)
+		} else {
+			fmt.Fprintln(w, "\tdefault")
+		}
 	}
 	fmt.Fprintln(w)
 
 	if len(all[subject]) == 0 {
 		return
 	}
-	for _, peer := range names {
-		if peer != subject {
-			printRatios(w, all, peer, targets)
-		}
+	for _, t := range load.targets {
+		printRatio(w, load, all, t)
 	}
-	for _, t := range targets {
-		if len(all[t.peer]) == 0 {
-			fmt.Fprintf(w, "%s / %s\t%s\tnot run\ttarget %v\n", subject, t.peer, t.metric.name, t)
+	for _, peer := range names {
+		for _, m := range metrics {
+			targeted := slices.ContainsFunc(load.targets, func(t target) bool { return t.metric == m && t.peer == peer })
+			if peer != subject && !targeted {
+				printRatio(w, load, all, target{metric: m, peer: peer})
+			}
 		}
 	}
 	fmt.Fprintln(w)
 }
 
-func printRatios(w io.Writer, all results, peer string, targets []target) {
-	for _, m := range metrics {
-		ratio := m.over(all[subject]).median / m.over(all[peer]).median
-		verdict := "no target"
-		if i := slices.IndexFunc(targets, func(t target) bool { return t.metric == m && t.peer == peer }); i >= 0 {
-			verdict = fmt.Sprintf("target %v: MISSED", targets[i])
-			if targets[i].metBy(ratio) {
-				verdict = fmt.Sprintf("target %v: met", targets[i])
-			}
-		}
-		fmt.Fprintf(w, "%s / %s\t%s\t%.2fx\t%s\n", subject, peer, m.name, ratio, verdict)
+func printRatio(w io.Writer, load workload, all results, t target) {
+	fmt.Fprintf(w, "%s / %s\t%s\t", subject, t.peer, t.metric.name)
+	reference, ok := t.reference(load, all)
+	if !ok {
+		fmt.Fprintf(w, "not run\ttarget %v\n", t)
+		return
+	}
+	switch ratio := t.metric.over(all[subject]).median / reference; {
+	case t.ratio == 0:
+		fmt.Fprintf(w, "%.3fx\tno target\n", ratio)
+	case t.metBy(ratio):
+		fmt.Fprintf(w, "%.3fx\ttarget %v: met\n", ratio, t)
+	default:
+		fmt.Fprintf(w, "%.3fx\ttarget %v: MISSED\n", ratio, t)
 	}
 }

@@ -12,7 +12,7 @@ import (
 func steady(took, cpu time.Duration) outcome {
 	started := time.Unix(0, 0)
 	warm := trial.Mark{Handled: 250_000, At: started.Add(time.Minute), CPU: time.Minute}
-	return outcome{started, trial.Report{
+	return outcome{started: started, Report: trial.Report{
 		First:   started.Add(30 * time.Millisecond),
 		Warm:    warm,
 		End:     trial.Mark{Handled: warm.Handled + 1_000_000, At: warm.At.Add(took), CPU: warm.CPU + cpu},
@@ -23,18 +23,23 @@ func steady(took, cpu time.Duration) outcome {
 func TestTableHoldsMediansToTargets(t *testing.T) {
 	const ms = time.Millisecond
 	var out strings.Builder
-	printResults(&out, "drain", results{
+	load := workload{workers: 5_000_000, sleep: time.Second, targets: []target{
+		{rate, "bare", 1}, {cpuPerRecord, "bare", 1.3}, {rate, "spring", 2}, {rate, ideal, 0.9}, {rate, bestRival, 5},
+	}}
+	printResults(&out, "drain", load, results{
 		subject: {steady(250*ms, 300*ms), steady(2000*ms, 900*ms), steady(200*ms, 290*ms)},
 		"bare":  {steady(1000*ms, 100*ms), steady(200*ms, 300*ms)},
-	}, []target{{rate, "bare", 1}, {cpuPerRecord, "bare", 1.3}, {rate, "spring", 2}})
+	})
 
 	got := strings.Join(strings.Fields(out.String()), " ")
 	for _, want := range []string{
 		"hearken 4.00M (500.0k to 5.00M) 300 ns (290 ns to 900 ns) 60 MB (60 MB to 60 MB) 30 ms (30 ms to 30 ms)",
 		"bare 3.00M (1.00M to 5.00M) 200 ns (100 ns to 300 ns)",
-		"hearken / bare records/s 1.33x target at least 1x: met",
-		"hearken / bare CPU/record 1.50x target at most 1.3x: MISSED",
-		"hearken / bare peak RSS 1.00x no target",
+		"hearken / bare records/s 1.333x target at least 1x: met",
+		"hearken / bare CPU/record 1.500x target at most 1.3x: MISSED",
+		"hearken / bare peak RSS 1.000x no target",
+		"hearken / ideal records/s 0.800x target at least 0.9x: MISSED",
+		"hearken / best rival records/s not run",
 		"hearken / spring records/s not run target at least 2x",
 	} {
 		if !strings.Contains(got, want) {

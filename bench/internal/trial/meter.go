@@ -2,88 +2,140 @@ package trial
 
 import (
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
-// stride is how many records a partition counts alone before it adds them to the
-// shared total. The warm-up's end is known to within that many for each partition.
-const stride = 1024
+// stride is how many records a partition counts between looks at the total.
+const stride = 256
 
-// A Meter counts handled records and times the steady state. A record costs a
-// few plain writes to its own partition's cache line, so that the meter neither
-// hides a difference between contenders nor punishes the one that uses more cores.
+// A Meter counts handled records and times the steady state. A record touches
+// only its own partition and key, so that the meter neither hides a difference
+// between contenders nor punishes the one that uses more cores.
 type Meter struct {
-	partitions    []tally
-	warmUp, total int64
-	done          func()
+	job        Job
+	partitions []tally
+	keys       []lane
+	done       func()
 
-	mu        sync.Mutex
-	handled   int64
-	first     time.Time
-	warm, end Mark
+	mu               sync.Mutex
+	first, warm, end Mark
 }
 
 type tally struct {
-	handled, outOfOrder, checksum int64
-
-	shared  int64 // how many of handled are in the meter's total
-	shareAt int64 // the value of handled at which to share next
-	records int64
+	handled atomic.Int64
+	lane
 
 	_ [128]byte // processors fetch cache lines in pairs
 }
 
-// NewMeter returns a meter that calls done when the job's last record is counted.
+// A lane is a partition or a key. Its records are handled one at a time, so it needs no lock.
+type lane struct {
+	reached, failed                int64 // the offsets after the last record counted, and the last failed
+	outOfOrder, failures, checksum int64
+}
+
+func (l *lane) count(offset, value int64) {
+	if offset < l.reached {
+		l.outOfOrder++
+	}
+	l.reached = offset + 1
+	l.checksum += value
+}
+
+// NewMeter returns a meter that calls done, perhaps more than once, when the
+// job's last record is counted or its time box ends.
 func NewMeter(job Job, done func()) *Meter {
-	m := &Meter{partitions: make([]tally, len(job.Records)), warmUp: job.WarmUp, total: job.Total(), done: done}
-	for p, records := range job.Records {
-		m.partitions[p] = tally{records: records, shareAt: 1}
-	}
-	return m
+	return &Meter{job: job, partitions: make([]tally, len(job.Records)), keys: make([]lane, job.Keys), done: done}
 }
 
-// Count notes a handled record, and adds value to the checksum. Calls for
-// different partitions may be concurrent; calls for the same one may not.
+// Count notes a handled record of a job in partition order, and adds value to the checksum.
 func (m *Meter) Count(partition int32, offset, value int64) {
-	t := &m.partitions[partition]
-	if offset != t.handled {
-		t.outOfOrder++
+	m.partitions[partition].count(offset, value)
+	m.advance(partition)
+}
+
+// CountKeyed is [Meter.Count] for a job in key order.
+func (m *Meter) CountKeyed(partition int32, key []byte, offset, value int64) {
+	m.keys[Customer(key)].count(offset, value)
+	m.advance(partition)
+}
+
+// FailOnce returns [ErrFaulty] the first time that it sees a faulty order.
+func (m *Meter) FailOnce(key []byte, offset int64, body []byte) error {
+	if !Faulty(body) {
+		return nil
 	}
-	t.handled++
-	t.checksum += value
-	if t.handled == t.shareAt {
-		m.share(t)
+	l := &m.keys[Customer(key)]
+	if offset < l.failed {
+		return nil
+	}
+	l.failed = offset + 1
+	l.failures++
+	return ErrFaulty
+}
+
+func (m *Meter) advance(partition int32) {
+	if n := m.partitions[partition].handled.Add(1); n%stride == 1 || n == m.job.Records[partition] {
+		m.look()
 	}
 }
 
-func (m *Meter) share(t *tally) {
+// look makes the marks that are due.
+func (m *Meter) look() {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if m.handled == 0 {
-		m.first = time.Now()
+	handled := m.handled()
+	if m.first.At.IsZero() {
+		m.mark(&m.first)
+		if m.job.Box > 0 {
+			time.AfterFunc(m.job.BoxWarmUp, m.look)
+			time.AfterFunc(m.job.Box, m.look)
+		}
 	}
-	m.handled += t.handled - t.shared
-	t.shared, t.shareAt = t.handled, min(t.handled+stride, t.records)
-
-	if m.handled >= m.warmUp && m.warm.At.IsZero() {
-		m.warm = m.mark()
+	after := func(d time.Duration) bool { return m.job.Box > 0 && time.Since(m.first.At) >= d }
+	if handled >= m.job.WarmUp || after(m.job.BoxWarmUp) {
+		m.mark(&m.warm)
 	}
-	if m.handled == m.total {
-		m.end = m.mark()
+	over := handled >= m.job.Total() || after(m.job.Box)
+	if handled >= m.job.CoolDown || over {
+		m.mark(&m.end)
+	}
+	if over {
 		m.done()
 	}
 }
 
-func (m *Meter) mark() Mark { return Mark{Handled: m.handled, At: time.Now(), CPU: cpuTime()} }
+func (m *Meter) mark(mark *Mark) {
+	if mark.At.IsZero() {
+		*mark = Mark{Handled: m.handled(), At: time.Now(), CPU: cpuTime()}
+	}
+}
 
-// Report returns what was counted. Call it after the last Count has returned.
+func (m *Meter) handled() int64 {
+	var total int64
+	for p := range m.partitions {
+		total += m.partitions[p].handled.Load()
+	}
+	return total
+}
+
+// Report returns what was counted. Call it after the last count has returned.
 func (m *Meter) Report() Report {
-	r := Report{First: m.first, Warm: m.warm, End: m.end}
-	for i := range m.partitions {
-		t := &m.partitions[i]
-		r.Handled += t.handled
-		r.OutOfOrder += t.outOfOrder
-		r.Checksum += t.checksum
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	r := Report{First: m.first.At, Warm: m.warm, End: m.end, Handled: m.handled()}
+	lanes := m.keys
+	if len(lanes) == 0 {
+		for p := range m.partitions {
+			lanes = append(lanes, m.partitions[p].lane)
+		}
+	}
+	for _, l := range lanes {
+		r.Reached = append(r.Reached, l.reached)
+		r.OutOfOrder += l.outOfOrder
+		r.Failures += l.failures
+		r.Checksum += l.checksum
 	}
 	return r
 }

@@ -1,5 +1,11 @@
 package trial
 
+import (
+	"bytes"
+	"errors"
+	"fmt"
+)
+
 // An Order is the body of every record: eight fields, about 200 bytes of JSON.
 type Order struct {
 	ID          int64  `json:"id"`
@@ -9,5 +15,25 @@ type Order struct {
 	AmountCents int64  `json:"amount_cents"`
 	Currency    string `json:"currency"`
 	Address     string `json:"address"`
-	Express     bool   `json:"express"`
+	Faulty      bool   `json:"faulty"` // last, so that it can be read without decoding
+}
+
+// ErrFaulty is what a handler fails with.
+var ErrFaulty = errors.New("the order is faulty")
+
+// Faulty reports whether the workloads that fail should fail this order.
+func Faulty(body []byte) bool { return bytes.HasSuffix(body, []byte(`"faulty":true}`)) }
+
+const keyPrefix = "customer-"
+
+// Key returns the key of a customer's records.
+func Key(customer int) string { return fmt.Sprintf("%s%06d", keyPrefix, customer) }
+
+// Customer is the inverse of [Key].
+func Customer(key []byte) int {
+	n := 0
+	for _, digit := range key[len(keyPrefix):] {
+		n = n*10 + int(digit-'0')
+	}
+	return n
 }

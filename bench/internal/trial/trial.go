@@ -7,6 +7,7 @@
 package trial
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -18,15 +19,34 @@ import (
 
 // A Job is one run of one workload.
 type Job struct {
-	Workload string   `json:"workload"`
-	Brokers  []string `json:"brokers"`
-	Topic    string   `json:"topic"`
-	Group    string   `json:"group"`
+	Task    string   `json:"task"`
+	Brokers []string `json:"brokers"`
+	Topic   string   `json:"topic"`
+	Group   string   `json:"group"`
+	// DeadLetters is the topic for records that fail for good.
+	DeadLetters string `json:"dead_letters"`
 
 	// Records is how many records each partition holds, from offset 0 with no gaps.
 	Records []int64 `json:"records"`
-	// WarmUp is how many records are handled before the measurement starts.
-	WarmUp int64 `json:"warm_up"`
+	// Keys is the number of customers in a job in key order, and 0 in partition order.
+	Keys int `json:"keys"`
+	// Workers is the most handler calls at once. Zero leaves it to the contender.
+	Workers int           `json:"workers"`
+	Sleep   time.Duration `json:"sleep_ns"`
+	Backoff time.Duration `json:"backoff_ns"`
+
+	// The measurement starts when WarmUp records are handled, and ends when CoolDown are.
+	WarmUp   int64 `json:"warm_up"`
+	CoolDown int64 `json:"cool_down"`
+	// Box, unless zero, ends the run so long after its first record. The
+	// measurement then starts at BoxWarmUp at the latest.
+	Box       time.Duration `json:"box_ns"`
+	BoxWarmUp time.Duration `json:"box_warm_up_ns"`
+	// Rehearsal is how long a contender that compiles as it runs repeats the job
+	// beforehand, in groups whose names start with Group, with dead letters to Scratch.
+	Rehearsal time.Duration `json:"rehearsal_ns"`
+	Scratch   string        `json:"scratch"`
+
 	// CPUProfile names a file for a profile of the run. Empty asks for none.
 	CPUProfile string `json:"cpu_profile,omitempty"`
 }
@@ -40,16 +60,22 @@ func (j Job) Total() int64 {
 	return total
 }
 
+// Lanes returns the number of keys or partitions: of whichever must stay in order.
+func (j Job) Lanes() int { return cmp.Or(j.Keys, len(j.Records)) }
+
 // A Report is what a contender saw of its own run.
 type Report struct {
 	First   time.Time `json:"first"` // when the handler got its first record
 	Warm    Mark      `json:"warm"`  // the end of the warm-up
-	End     Mark      `json:"end"`   // the last record
+	End     Mark      `json:"end"`   // the start of the cool-down
 	PeakRSS int64     `json:"peak_rss_bytes"`
 
 	Handled    int64 `json:"handled"`
-	OutOfOrder int64 `json:"out_of_order"` // records that did not directly follow the one before
+	OutOfOrder int64 `json:"out_of_order"` // records that came after a later one of their lane, or twice
 	Checksum   int64 `json:"checksum"`     // the sum of a number that the workload takes from each record
+	Failures   int64 `json:"failures"`     // of [Meter.FailOnce]
+	// Reached is, for each lane, the offset after its last handled record.
+	Reached []int64 `json:"reached"`
 }
 
 // A Mark is a moment in a run.
@@ -59,26 +85,26 @@ type Mark struct {
 	CPU     time.Duration `json:"cpu_ns"` // user and system, of the whole process
 }
 
-// A Func runs one workload, and tells the meter of each record. When the context
-// ends, all records have been counted: it commits and returns.
+// A Func runs one task, and tells the meter of each record. When the context
+// ends, the run is over: it commits and returns.
 type Func func(context.Context, Job, *Meter) error
 
-// Main is a Go contender's main function. It runs the job's workload.
-func Main(workloads map[string]Func) {
-	if err := serve(workloads); err != nil {
+// Main is a Go contender's main function. It runs the job's task.
+func Main(tasks map[string]Func) {
+	if err := serve(tasks); err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		os.Exit(1)
 	}
 }
 
-func serve(workloads map[string]Func) (err error) {
+func serve(tasks map[string]Func) (err error) {
 	var job Job
 	if err := json.NewDecoder(os.Stdin).Decode(&job); err != nil {
 		return fmt.Errorf("read the job: %w", err)
 	}
-	run, ok := workloads[job.Workload]
+	run, ok := tasks[job.Task]
 	if !ok {
-		return fmt.Errorf("no workload is called %q", job.Workload)
+		return fmt.Errorf("no task is called %q", job.Task)
 	}
 	if job.CPUProfile != "" {
 		profile, createErr := os.Create(job.CPUProfile)

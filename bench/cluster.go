@@ -1,0 +1,135 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+)
+
+const (
+	partitions = 8
+	// metadataMinAge lets a client see a new topic at once.
+	metadataMinAge = 10 * time.Millisecond
+)
+
+// A cluster is Kafka as one invocation uses it.
+type cluster struct {
+	brokers []string
+	admin   *kadm.Client
+	prefix  string // of every topic and group that close deletes
+	named   int
+}
+
+func connect(brokers []string) (*cluster, error) {
+	admin, err := kadm.NewOptClient(kgo.SeedBrokers(brokers...), kgo.MetadataMinAge(metadataMinAge))
+	if err != nil {
+		return nil, err
+	}
+	return &cluster{brokers: brokers, admin: admin, prefix: "hearken-bench-" + strings.ToLower(rand.Text()[:10])}, nil
+}
+
+// newName returns an unused name for a temporary topic or group.
+func (c *cluster) newName() string {
+	c.named++
+	return fmt.Sprintf("%s-%d", c.prefix, c.named)
+}
+
+func (c *cluster) createTopic(ctx context.Context, name string) error {
+	if _, err := c.admin.CreateTopic(ctx, partitions, -1, map[string]*string{"retention.ms": new("-1")}, name); err != nil {
+		return fmt.Errorf("create topic %s: %w", name, err)
+	}
+	return nil
+}
+
+// sizes returns the number of records in each partition of a topic.
+func (c *cluster) sizes(ctx context.Context, topic string) ([]int64, error) {
+	ends, err := c.admin.ListEndOffsets(ctx, topic)
+	if err = cmp.Or(err, ends.Error()); err != nil {
+		return nil, fmt.Errorf("list the offsets of %s: %w", topic, err)
+	}
+	sizes := make([]int64, len(ends[topic]))
+	for p, end := range ends[topic] {
+		sizes[p] = end.Offset
+	}
+	return sizes, nil
+}
+
+// read calls visit with every record of a topic.
+func (c *cluster) read(ctx context.Context, topic string, visit func(*kgo.Record) error) error {
+	sizes, err := c.sizes(ctx, topic)
+	if err != nil {
+		return err
+	}
+	client, err := kgo.NewClient(kgo.SeedBrokers(c.brokers...), kgo.ConsumeTopics(topic))
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+
+	for unread := sum(sizes); unread > 0; {
+		fetches := client.PollFetches(ctx)
+		if err := fetches.Err(); err != nil {
+			return err
+		}
+		for r := range fetches.RecordsAll() {
+			if err := visit(r); err != nil {
+				return err
+			}
+			unread--
+		}
+	}
+	return nil
+}
+
+// committed returns a group's offset in each partition of a topic, or 0 where it has none.
+func (c *cluster) committed(ctx context.Context, group, topic string) ([]int64, error) {
+	offsets, err := c.admin.FetchOffsets(ctx, group)
+	if err = cmp.Or(err, offsets.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, fmt.Errorf("fetch the offsets of %s: %w", group, err)
+	}
+	committed := make([]int64, partitions)
+	for p, offset := range offsets[topic] {
+		committed[p] = max(offset.At, 0)
+	}
+	return committed, nil
+}
+
+// close deletes the temporary topics and groups, after an interrupt too.
+func (c *cluster) close(ctx context.Context) error {
+	defer c.admin.Close()
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	defer cancel()
+
+	ours := func(names []string) []string {
+		return slices.DeleteFunc(names, func(name string) bool { return !strings.HasPrefix(name, c.prefix) })
+	}
+	groups, groupsErr := c.admin.ListGroups(ctx)
+	if groupsErr == nil {
+		_, groupsErr = c.admin.DeleteGroups(ctx, ours(groups.Groups())...)
+	}
+	topics, topicsErr := c.admin.ListTopics(ctx)
+	if topicsErr == nil {
+		_, topicsErr = c.admin.DeleteTopics(ctx, ours(topics.Names())...)
+	}
+	if err := errors.Join(groupsErr, topicsErr); err != nil {
+		return fmt.Errorf("delete the topics and groups named %s-*: %w", c.prefix, err)
+	}
+	return nil
+}
+
+func sum(numbers []int64) int64 {
+	var total int64
+	for _, n := range numbers {
+		total += n
+	}
+	return total
+}
