@@ -19,7 +19,7 @@ func (c *consumer) Commit(ctx context.Context, commits []driver.Commit) error {
 	limit := c.metadataLimit
 	longest, err := c.commit(ctx, commits)
 	for errors.Is(err, kerr.OffsetMetadataTooLarge) && longest > 0 {
-		c.metadataLimit = longest / 2
+		c.metadataLimit = longest * 3 / 4
 		longest, err = c.commit(ctx, commits)
 	}
 	if c.metadataLimit != limit {

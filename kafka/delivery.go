@@ -31,10 +31,13 @@ func (p *producer) deliver(ctx context.Context, parcels []parcel) []error {
 	d := delivery{producer: p, total: len(parcels)}
 	queue := d.addressAll(ctx, parcels)
 	for width := len(queue); len(queue) > 0; {
-		run := nextRun(queue, width)
+		run := nextRun(queue, min(width, int(p.maxRecords/4)+1))
 		alone := len(run) == 1 && (run[0].alone || run[0].suspect)
 		results := d.send(ctx, run, alone)
 		if results == nil {
+			if !alone {
+				run[0].dest.inClient.Store(true)
+			}
 			queue, width = queue[len(run):], min(2*width, d.total)
 			continue
 		}
@@ -69,11 +72,13 @@ func (d *delivery) addressAll(ctx context.Context, parcels []parcel) []parcel {
 	return parcels[:kept]
 }
 
-// nextRun is the head of the queue that may be in flight together.
+// nextRun is the head of the queue that may be in flight together. The first
+// record of a topic goes ahead: the client would queue the rest in its own time,
+// unseen by [boarding].
 func nextRun(queue []parcel, width int) []parcel {
 	queue = queue[:min(width, len(queue))]
 	for i := range queue {
-		if queue[i].alone {
+		if queue[i].alone || !queue[i].dest.inClient.Load() {
 			return queue[:max(i, 1)]
 		}
 	}
@@ -82,13 +87,13 @@ func nextRun(queue []parcel, width int) []parcel {
 
 func (d *delivery) send(ctx context.Context, run []parcel, alone bool) []error {
 	if !alone {
-		return fly(ctx, d.conn.Client, run)
+		return d.fly(ctx, d.conn.Client, run)
 	}
 	client, err := d.soloClient()
 	if err != nil {
 		return []error{err}
 	}
-	return fly(ctx, client, run)
+	return d.fly(ctx, client, run)
 }
 
 // retries reports whether a failed parcel goes again, and fails it if not.
@@ -100,8 +105,6 @@ func (d *delivery) retries(ctx context.Context, parcel *parcel, err error, wasAl
 		err = ctx.Err()
 	case d.conn.Context().Err() != nil:
 		err = kgo.ErrClientClosed
-	case errors.Is(err, errHeldBack):
-		return true
 	case (tooLarge || invalid) && !wasAlone:
 		parcel.suspect = true
 		return true

@@ -35,8 +35,13 @@ type destination struct {
 	checked    time.Time
 	grown      bool // it has partitions that the client may not know yet
 
-	// deleted says that the client has dropped the records that it held for the topic.
-	deleted *atomic.Bool
+	*incarnation
+}
+
+// An incarnation is the client's view of a topic, from its creation to its deletion.
+type incarnation struct {
+	inClient atomic.Bool // the client knows its partitions
+	deleted  atomic.Bool // the client has dropped the records that it held for it
 }
 
 // destinations remembers the topics that a producer writes to.
@@ -117,7 +122,7 @@ func (d *destinations) create(ctx context.Context, name, source string) (*topicI
 func (d *destinations) replace(topic *topicInfo) *destination {
 	d.replacing.Lock()
 	defer d.replacing.Unlock()
-	deleted, grown := new(atomic.Bool), false
+	life, grown := &incarnation{}, false
 	switch old := d.cached(topic.name); {
 	case old == nil:
 	case topic.missing() || topic.id != old.id:
@@ -125,7 +130,7 @@ func (d *destinations) replace(topic *topicInfo) *destination {
 		old.deleted.Store(true)
 		d.purge(topic.name)
 	default:
-		deleted = old.deleted
+		life = old.incarnation
 		if grown = topic.partitions > old.partitions; grown {
 			d.admin.client.ForceMetadataRefresh()
 		}
@@ -133,7 +138,7 @@ func (d *destinations) replace(topic *topicInfo) *destination {
 	if topic.missing() {
 		return nil
 	}
-	dest := &destination{id: topic.id, partitions: topic.partitions, limit: topic.limit(), checked: time.Now(), grown: grown, deleted: deleted}
+	dest := &destination{id: topic.id, partitions: topic.partitions, limit: topic.limit(), checked: time.Now(), grown: grown, incarnation: life}
 	d.store(topic.name, dest)
 	return dest
 }

@@ -10,11 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 )
 
-// What became of a record through no fault of its own.
-var (
-	errHeldBack  = errors.New("not sent, because an earlier record failed")
-	errBystander = errors.New("dropped with the batch of a call that gave up")
-)
+// errBystander is the fate of a record through no fault of its own.
+var errBystander = errors.New("dropped with the batch of a call that gave up")
 
 // A flight is records that are with the client together.
 type flight struct {
@@ -28,19 +25,10 @@ type flight struct {
 
 // fly sends the parcels and waits for their answers, or for ctx to end: the client
 // does not give up on a record that it has sent. The result is nil if all were confirmed.
-func fly(ctx context.Context, client *kgo.Client, parcels []parcel) []error {
-	records := pack(ctx, parcels)
+func (p *producer) fly(ctx context.Context, client *kgo.Client, parcels []parcel) []error {
+	records, size := pack(ctx, parcels)
 	f := &flight{landed: make(chan struct{}), waiting: len(records), answers: make([]kgo.ProduceResult, 0, len(records))}
-	answer := f.answer
-	for i := range records {
-		// A refusal empties the client's queue for the partition. A record added
-		// after that would overtake those that must be sent again.
-		if f.failed.Load() || ctx.Err() != nil {
-			answer(&records[i], errHeldBack)
-		} else {
-			client.Produce(ctx, &records[i], answer)
-		}
-	}
+	p.handOver(ctx, client, records, size, f.answer)
 	select {
 	case <-f.landed:
 		if !f.failed.Load() {
@@ -49,6 +37,25 @@ func fly(ctx context.Context, client *kgo.Client, parcels []parcel) []error {
 	case <-ctx.Done():
 	}
 	return f.results(ctx, records)
+}
+
+func (p *producer) handOver(ctx context.Context, client *kgo.Client, records []kgo.Record, size int, answer func(*kgo.Record, error)) {
+	if len(records) > 1 && p.hasRoom(len(records), size) {
+		defer p.boarding.begin()()
+	}
+	for i := range records {
+		if err := ctx.Err(); err != nil {
+			answer(&records[i], err)
+		} else {
+			client.Produce(ctx, &records[i], answer)
+		}
+	}
+}
+
+// hasRoom reports whether the client can take the records without waiting for an answer.
+func (p *producer) hasRoom(records, size int) bool {
+	return p.conn.BufferedProduceRecords()+int64(records) <= p.maxRecords &&
+		(p.maxBytes == 0 || p.conn.BufferedProduceBytes()+int64(size) <= p.maxBytes)
 }
 
 func (f *flight) answer(record *kgo.Record, err error) {
@@ -86,13 +93,13 @@ func (f *flight) results(ctx context.Context, records []kgo.Record) []error {
 
 // pack makes the client's records, in three allocations at most. It copies the
 // bytes, because the client may send them after the caller has moved on.
-func pack(ctx context.Context, parcels []parcel) []kgo.Record {
-	var size, headerCount int
+func pack(ctx context.Context, parcels []parcel) (records []kgo.Record, size int) {
+	var headerCount int
 	for i := range parcels {
 		size += parcels[i].Size()
 		headerCount += len(parcels[i].Headers)
 	}
-	records := make([]kgo.Record, len(parcels))
+	records = make([]kgo.Record, len(parcels))
 	headers := make([]kgo.RecordHeader, 0, headerCount)
 	bytes := make(arena, 0, size)
 	now := time.Now()
@@ -114,7 +121,7 @@ func pack(ctx context.Context, parcels []parcel) []kgo.Record {
 			record.Partition, record.Context = *parcel.Partition, pinned
 		}
 	}
-	return records
+	return records, size
 }
 
 // An arena holds many small copies in one allocation.

@@ -143,7 +143,7 @@ func TestWithdrawnAccessEndsRun(t *testing.T) {
 }
 
 func TestCheckpointShrinksToTheBrokersLimit(t *testing.T) {
-	const limit = 100
+	const limit = 250
 	c := kafkatest.Fake(t)
 	topic, group := c.Topic(t, 1), newGroup()
 	c.Fill(t, topic, 0, 900)

@@ -14,6 +14,10 @@ type producer struct {
 	set          *settings
 	conn         *connection
 	destinations *destinations
+	boarding     *boarding
+
+	// The most that the client buffers. Zero bytes is no limit.
+	maxRecords, maxBytes int64
 
 	mu     sync.Mutex
 	solo   *connection // nil until a record needs it
@@ -23,11 +27,13 @@ type producer struct {
 // newProducer does no I/O. Its options are as for [newConnection].
 func newProducer(set *settings, report func(driver.Event), defaults, fixed []kgo.Opt) (*producer, error) {
 	d := &destinations{known: map[string]*destination{}}
-	conn, err := newConnection(set, append(defaults, kgo.ProducerBatchMaxBytesFn(d.batchLimit)), fixed)
+	b := &boarding{}
+	conn, err := newConnection(set, append(defaults, kgo.ProducerBatchMaxBytesFn(d.batchLimit), kgo.WithHooks(b)), fixed)
 	if err != nil {
 		return nil, err
 	}
-	p := &producer{set: set, conn: conn, destinations: d}
+	p := &producer{set: set, conn: conn, destinations: d, boarding: b}
+	p.maxRecords, p.maxBytes = option[int64](conn.Client, kgo.MaxBufferedRecords), option[int64](conn.Client, kgo.MaxBufferedBytes)
 	d.admin = &admin{client: conn.Client, noCreate: set.noCreate, report: report}
 	d.autoCreate = !set.noCreate && option[bool](conn.Client, kgo.AllowAutoTopicCreation)
 	d.clientLimit = option[func(string) int32](conn.Client, kgo.ProducerBatchMaxBytesFn)

@@ -66,7 +66,7 @@ func wantOnlyRefused(t *testing.T, c *cluster, records []outgoing, bad ...int) {
 		}
 	}
 	if !slices.Equal(got, want) {
-		t.Errorf("the topic has %v, want %v", got, want)
+		t.Errorf("the topic has %d records, starting %v; want %d in order", len(got), got[:min(len(got), 100)], len(want))
 	}
 }
 
@@ -83,9 +83,9 @@ func TestOversizedRecordFailsNoNeighbour(t *testing.T) {
 // kfake admits a record with no key to a compacted topic.
 func TestInvalidRecordFailsNoNeighbour(t *testing.T) {
 	kafkatest.OnReal(t, func(t *testing.T, c *cluster) {
-		records := numbered(c.Topic(t, 1, "cleanup.policy=compact"), 500)
-		records[0].Key, records[77].Key = nil, nil
-		wantOnlyRefused(t, c, records, 0, 77)
+		records := numbered(c.Topic(t, 1, "cleanup.policy=compact"), 5000)
+		records[0].Key, records[2].Key, records[77].Key = nil, nil, nil
+		wantOnlyRefused(t, c, records, 0, 2, 77)
 	})
 }
 
@@ -111,6 +111,18 @@ func TestOversizedRecordFailsNoOtherCaller(t *testing.T) {
 	if got := len(c.ReadAll(t, topic)); got != 120 {
 		t.Errorf("the topic has %d records, want 120", got)
 	}
+}
+
+func TestPublishOfMoreThanTheClientBuffers(t *testing.T) {
+	kafkatest.Each(t, func(t *testing.T, c *cluster) {
+		for _, limit := range []kgo.Opt{kgo.MaxBufferedRecords(20), kgo.MaxBufferedBytes(500)} {
+			topic, began := c.Topic(t, 1), time.Now()
+			must(t, errors.Join(publishEach(t, brokerOf(c, limit), numbered(topic, 1000))...))
+			if got, took := len(c.ReadAll(t, topic)), time.Since(began); got != 1000 || took > 8*time.Second {
+				t.Errorf("%d records after %v, want 1000 with no stalls", got, took)
+			}
+		}
+	})
 }
 
 func TestMisaddressedRecordsAreRefused(t *testing.T) {

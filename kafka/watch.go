@@ -36,6 +36,7 @@ type watch struct {
 	joinErr  error // lasts until the member has joined
 	placeErr error // lasts until its partitions have their positions
 	fetchErr error // lasts for one check
+	dialErr  error // the last since the check before
 }
 
 func newWatch(c *consumer) *watch { return &watch{consumer: c, nudged: make(chan struct{}, 1)} }
@@ -56,7 +57,7 @@ func (w *watch) run(ctx context.Context) {
 		if !sleep(ctx, troubleInterval) {
 			return
 		}
-		err := w.check(ctx)
+		err := w.withCause(w.check(ctx))
 		switch {
 		case ctx.Err() != nil:
 			return
@@ -92,6 +93,18 @@ func (w *watch) check(ctx context.Context) error {
 	defer w.mu.Unlock()
 	err := cmp.Or(w.joinErr, w.placeErr, w.fetchErr)
 	w.fetchErr = nil
+	return err
+}
+
+// withCause adds the reason for a time-out, which the client loses as it retries.
+func (w *watch) withCause(err error) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	cause := w.dialErr
+	w.dialErr = nil
+	if cause != nil && errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("%w: %w", err, cause)
+	}
 	return err
 }
 
@@ -147,7 +160,7 @@ func (w *watch) stumbled(err error) { w.note(&w.fetchErr, err) }
 // OnBrokerConnect implements [kgo.HookBrokerConnect].
 func (w *watch) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
 	if err != nil {
-		w.nudge()
+		w.note(&w.dialErr, err)
 	}
 }
 
