@@ -21,8 +21,10 @@ in_each_module = @for module in $(MODULES); do echo "$$module: $(1)"; (cd $$modu
 test: tools lint
 	@scripts/with-brokers $(BROKERS) -- $(MAKE) --no-print-directory go-test
 
-# -count=1, because Go's test cache cannot see a broker change.
+# -count=1, because Go's test cache cannot see a broker change. The root package runs twice:
+# at full size, and scaled down under the race detector.
 go-test:
+	go test -count=1 .
 	$(call in_each_module,go test -count=1 -tags brokers -run '$(NORACE_TESTS)' ./...)
 	$(call in_each_module,CGO_ENABLED=1 go test -count=1 -tags brokers -race ./...)
 

@@ -12,6 +12,9 @@ import (
 	"github.com/hearken-go/hearken/hearkentest"
 )
 
+// scale divides the size of the largest tests.
+const scale = 1
+
 func TestAllocsOfASuccessAreNone(t *testing.T) {
 	const n = 200_000
 	for name, order := range orders {

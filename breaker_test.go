@@ -12,7 +12,7 @@ import (
 )
 
 func TestATenMinuteOutageDeadLettersAtMost15(t *testing.T) {
-	outs := numbered(100_000)
+	outs := numbered(100_000 / scale)
 	for shapeName, shape := range shapes {
 		for orderName, order := range orders {
 			for _, partitions := range []int{1, 8} {

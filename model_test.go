@@ -17,7 +17,7 @@ import (
 // Under any settings, with failures, rebalances and clean restarts, every record ends
 // in exactly one way, and each lane runs one call at a time and in order.
 func TestEveryRecordEndsOnceUnderRandomSettings(t *testing.T) {
-	for seed := range uint64(150) {
+	for seed := range uint64(200 / scale) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			bubble(t, func(t *testing.T, b *hearkentest.Broker) { randomRun(t, b, rand.New(rand.NewPCG(seed, 0))) })
 		})

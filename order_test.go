@@ -13,7 +13,7 @@ import (
 )
 
 func TestAStuckKeyCostsOnlyItselfEvenAcrossARestart(t *testing.T) {
-	const others = 200_000
+	const others = 200_000 / scale
 	for _, shape := range []string{"Each", "FailedAt"} {
 		t.Run(shape, func(t *testing.T) {
 			bubble(t, func(t *testing.T, b *hearkentest.Broker) {
@@ -27,7 +27,7 @@ func TestAStuckKeyCostsOnlyItselfEvenAcrossARestart(t *testing.T) {
 					handled.Add(1)
 					return nil
 				}))
-				l.Order, l.Policy, l.Buffer.Records = hearken.ByKey, hearken.Policy{Attempts: hearken.Forever, Backoff: hearken.Fixed(time.Minute)}, 10_000
+				l.Order, l.Policy, l.Buffer.Records = hearken.ByKey, hearken.Policy{Attempts: hearken.Forever, Backoff: hearken.Fixed(time.Minute)}, 10_000/scale
 				b.Publish(append(records("stuck"), numbered(others)...)...)
 
 				for range 2 {

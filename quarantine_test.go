@@ -50,14 +50,14 @@ func (c *crashLoop) run(t *testing.T, b *hearkentest.Broker, l *hearken.Listener
 }
 
 func TestARecordThatKillsTheProcessIsDeadLetteredAlone(t *testing.T) {
-	outs := numbered(10_000)
+	outs := numbered(10_000 / scale)
 	for _, shape := range []string{"Each", "Async", "Batch"} {
 		for orderName, order := range orders {
 			for _, takes := range []time.Duration{0, 7 * time.Millisecond} {
 				t.Run(fmt.Sprint(shape, "/", orderName, "/", takes), func(t *testing.T) {
 					t.Parallel()
 					bubble(t, func(t *testing.T, b *hearkentest.Broker) {
-						loop := &crashLoop{killers: []string{"7321"}, takes: takes}
+						loop := &crashLoop{killers: []string{fmt.Sprint(7321 / scale)}, takes: takes}
 						l := listen(shapes[shape](loop.handle))
 						var causes journal[error]
 						l.Policy.Decide = func(_ context.Context, f hearken.Failure) hearken.Action {
@@ -128,7 +128,7 @@ func TestACleanStopClearsSuspicion(t *testing.T) {
 }
 
 func TestRandomKillsOfAHealthyWorkerConvictNothing(t *testing.T) {
-	for seed := range uint64(20) {
+	for seed := range uint64(20 / scale) {
 		bubble(t, func(t *testing.T, b *hearkentest.Broker) {
 			rng := rand.New(rand.NewPCG(seed, 0))
 			l := each((&crashLoop{takes: 5 * time.Millisecond}).handle)
@@ -136,7 +136,7 @@ func TestRandomKillsOfAHealthyWorkerConvictNothing(t *testing.T) {
 			b.Publish(numbered(5000)...)
 			for range 20 {
 				run := b.Start(t, l)
-				time.Sleep(time.Duration(20+rng.IntN(600)) * time.Millisecond)
+				time.Sleep(time.Duration(rng.IntN(oneOf(rng, 20, 600))) * time.Millisecond)
 				run.Crash()
 			}
 			b.Start(t, l)

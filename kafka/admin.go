@@ -192,23 +192,27 @@ func (a *admin) grow(ctx context.Context, topic *topicInfo, want int) (*topicInf
 	return now, awaitErr
 }
 
-// probeGroup asks the group's coordinator for no offsets, to see that it answers.
+// probeGroup asks the group's coordinator for no offsets, to see that it answers. On
+// a new cluster the first question is what brings a coordinator into being.
 func (a *admin) probeGroup(ctx context.Context, group string) error {
 	req := kmsg.NewPtrOffsetFetchRequest()
 	asked := kmsg.NewOffsetFetchRequestGroup()
 	asked.Group, asked.Topics = group, []kmsg.OffsetFetchRequestGroupTopic{}
 	req.Groups = append(req.Groups, asked)
-	resp, err := req.RequestWith(ctx, a.client)
-	if err == nil {
-		err = kerr.ErrorForCode(resp.ErrorCode)
+	for failures := 0; ; failures++ {
+		resp, err := req.RequestWith(ctx, a.client)
+		if err == nil {
+			err = kerr.ErrorForCode(resp.ErrorCode)
+		}
+		switch {
+		case err == nil, errors.Is(err, kerr.GroupIDNotFound):
+			return nil
+		case isDenied(err):
+			return groupDenied(group, err)
+		case !kerr.IsRetriable(err) || !sleep(ctx, backoff(failures)):
+			return fmt.Errorf("reach the coordinator of group %q: %w", group, explain(err))
+		}
 	}
-	switch {
-	case err == nil, errors.Is(err, kerr.GroupIDNotFound):
-		return nil
-	case isDenied(err):
-		return groupDenied(group, err)
-	}
-	return fmt.Errorf("reach the coordinator of group %q: %w", group, explain(err))
 }
 
 func groupDenied(group string, err error) error {

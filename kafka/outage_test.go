@@ -167,3 +167,12 @@ func TestCheckpointShrinksToTheBrokersLimit(t *testing.T) {
 		t.Errorf("a commit failed: %v", failures[0].Err)
 	}
 }
+
+func TestStartWaitsForANewClustersCoordinator(t *testing.T) {
+	c := kafkatest.Fake(t)
+	topic, group := c.Topic(t, 1), newGroup()
+	c.Fill(t, topic, 0, 1)
+	c.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.FindCoordinator}, Err: kerr.CoordinatorNotAvailable, Count: 5})
+	newMember(t, group, topic, succeed).start(brokerOf(c, kgo.RequestRetries(1))).awaitEvent(hearken.EventStarted)
+	c.AwaitCommitted(t, group, topic, 0, 1)
+}

@@ -17,12 +17,13 @@ import (
 //     time, with nothing else running, each noted in the marker first.
 //  3. A record that is found noted Policy.Crashes times is convicted.
 type quarantine struct {
-	watched    int  // partitions
-	isolating  int  // partitions
-	isolated   bool // a suspect is running
-	noteStored bool // the marker may still name a suspect that has passed
-	noteRound  int  // the round that clears that note
-	convicted  bool // and no record has succeeded since
+	watched    int    // partitions
+	isolating  int    // partitions
+	isolated   bool   // a suspect is running
+	noteStored bool   // the marker may still name a suspect that has passed
+	noteRound  int    // the round that clears that note
+	control    *alarm // nothing runs until it has passed
+	convicted  bool   // and no record has succeeded since
 
 	countedBusy  bool // in Process.busy
 	processAlarm *alarm
@@ -54,7 +55,12 @@ const (
 	watchStep     = 256                    // records between commits
 	watchInterval = 20 * time.Millisecond  // short, so that a death at random finds progress stored
 	isolateFor    = 100 * time.Millisecond // of running time, for each record in flight
-	watchIdle     = 5 * time.Second        // with no new record to run, a partition is above suspicion
+
+	// controlPeriod is how long the process must live with nothing running before a noted
+	// suspect gets its next run. A death in that time shows another cause, and clears the note.
+	controlPeriod = time.Second
+
+	watchIdle = 5 * time.Second // with no new record to run, a partition is above suspicion
 )
 
 // inheritMarker starts a new assignment as its stored marker asks.
@@ -77,6 +83,10 @@ func (e *Engine) inheritMarker(p *partition) {
 	if found.Caution == driver.Isolate {
 		s.suspects, s.prior = max(watchStep, e.inFlightWidth()), found
 		e.isolating++
+		if found.Runs > 0 && found.Runs < e.Policy.Crashes {
+			e.cancel(e.control)
+			e.control = e.after(controlPeriod, func() { e.control, e.mayHaveWork = nil, true })
+		}
 		e.report(p.event(driver.Quarantine, p.Stored.Offset, "the process died twice with no progress here, so the next records run one at a time"))
 	}
 }
@@ -104,7 +114,7 @@ func (e *Engine) marker(p *partition, offset int64) driver.Marker {
 	}
 	if s.note.Runs > 0 {
 		m.Suspect, m.Runs = s.note.Suspect, s.note.Runs
-	} else if s.suspects > 0 && s.prior.Runs > 0 && s.prior.Suspect >= offset {
+	} else if s.suspects > 0 && s.prior.Runs >= e.Policy.Crashes && s.prior.Suspect >= offset {
 		m.Suspect, m.Runs = s.prior.Suspect, s.prior.Runs
 	}
 	return m
@@ -191,23 +201,25 @@ func (e *Engine) clearSuspicion(p *partition) {
 	s.watched, s.suspects = false, 0
 }
 
-// nextSuspect returns an isolated partition that has a record to run, or nil.
+// nextSuspect returns an isolated partition that has a record to run, or nil. One whose
+// record was noted at the last death comes first.
 func (e *Engine) nextSuspect() *partition {
 	if e.isolating == 0 {
 		return nil
 	}
+	var next *partition
 	for _, p := range e.parts {
-		if p.suspicion.suspects > 0 && e.hasWork(p) {
-			return p
+		if p.suspicion.suspects > 0 && e.hasWork(p) && (next == nil || p.suspicion.prior.Runs > 0) {
+			next = p
 		}
 	}
-	return nil
+	return next
 }
 
 // isolate makes the partition's next record the job, once nothing else is running and
 // all that ran before can be stored as done.
 func (e *Engine) isolate(p *partition, j *job) bool {
-	quiet := e.holdProcess() && e.running == 0
+	quiet := e.holdProcess() && e.running == 0 && e.control == nil
 	for _, other := range e.parts {
 		e.haltStream(other)
 		quiet = quiet && !e.writing(other)
