@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hearken-go/hearken/internal/engine"
 )
@@ -33,7 +34,7 @@ func (l *Listener) check(broker Broker) error {
 	p.when(l.Grace < 0, "Grace is %v: use a positive duration, or zero for %v", l.Grace, defaultGrace)
 	p.when(l.Buffer.Records < 0, "Buffer.Records is %d: use a positive number, or zero for the default", l.Buffer.Records)
 	p.when(l.Buffer.Bytes < 0, "Buffer.Bytes is %d: use a positive number, or zero for the default", l.Buffer.Bytes)
-	p.when(l.Commit.Every < 0, "Commit.Every is %v: use a positive duration, or zero for %v", l.Commit.Every, defaultCommitEvery)
+	p.when(l.Commit.Every < 0, "Commit.Every is %v: use a positive duration, or zero for the default", l.Commit.Every)
 
 	l.Handler.check(&p, l.Buffer.withDefaults())
 	l.Policy.check(&p, l.topics())
@@ -60,6 +61,9 @@ func (policy *Policy) check(p *problems, topics []string) {
 	p.when(policy.Attempts < Forever, "Policy.Attempts is %d: use a positive number, Forever, or zero for %d", policy.Attempts, defaultAttempts)
 	p.when(policy.Breaker.After < Never, "Policy.Breaker.After is %d: use a positive number, Never, or zero for %d", policy.Breaker.After, defaultBreakAfter)
 	p.when(policy.Crashes < Never, "Policy.Crashes is %d: use a positive number, Never, or zero for %d", policy.Crashes, defaultCrashes)
+	for i, delay := range policy.Later {
+		p.when(delay < time.Millisecond, "Policy.Later[%d] is %v: use a duration of at least 1 ms, such as 30 * time.Second", i, delay)
+	}
 	deadLetter := strings.TrimSpace(policy.DeadLetter)
 	p.when(deadLetter != "" && slices.Contains(topics, deadLetter), "Policy.DeadLetter %q is also in Topics, so a bad record would circle for ever: name another topic", deadLetter)
 }

@@ -24,6 +24,7 @@ const (
 	defaultBufferRecords = 250_000
 	defaultBufferBytes   = 64 << 20
 	defaultGrace         = 20 * time.Second
+	defaultTransactEvery = 100 * time.Millisecond
 	defaultCommitEvery   = 250 * time.Millisecond
 )
 
@@ -44,7 +45,10 @@ func (l *Listener) config(ctx context.Context) engine.Config {
 	if !ok {
 		process = &engine.ThisProcess
 	}
-	buffer := l.Buffer.withDefaults()
+	buffer, commitEvery := l.Buffer.withDefaults(), defaultCommitEvery
+	if l.ExactlyOnce {
+		commitEvery = defaultTransactEvery
+	}
 
 	cfg := engine.Config{
 		Name:             l.Name,
@@ -56,7 +60,8 @@ func (l *Listener) config(ctx context.Context) engine.Config {
 		Timeout:          l.Timeout,
 		Grace:            cmp.Or(l.Grace, defaultGrace),
 		Buffer:           engine.Load(buffer),
-		CommitEvery:      cmp.Or(l.Commit.Every, defaultCommitEvery),
+		CommitEvery:      cmp.Or(l.Commit.Every, commitEvery),
+		ExactlyOnce:      l.ExactlyOnce,
 		CommitEachRecord: l.Commit.EachRecord,
 		Process:          process,
 		Logger:           logger,
@@ -89,6 +94,7 @@ func (policy *Policy) forEngine(listener string) engine.Policy {
 	p := engine.Policy{
 		Attempts:   limit(policy.Attempts, defaultAttempts),
 		Backoff:    policy.Backoff.or(defaultBackoff),
+		Later:      slices.Clone(policy.Later),
 		BreakAfter: limit(policy.Breaker.After, defaultBreakAfter),
 		Probe:      policy.Breaker.Probe.or(defaultProbe),
 	}
@@ -100,7 +106,7 @@ func (policy *Policy) forEngine(listener string) engine.Policy {
 	}
 
 	failure := func(f *engine.Failure) Failure {
-		return Failure{Record: Record(*f.Record), Listener: listener, Err: f.Err, Attempt: f.Attempt, Since: f.Since, Final: f.Final, ticket: f.Ticket}
+		return Failure{Record: Record(*f.Record), Listener: listener, Err: f.Err, Attempt: f.Attempt, Since: f.Since, Final: f.Final, Delay: f.Delay, ticket: f.Ticket}
 	}
 	if decide := policy.Decide; decide != nil {
 		p.Decide = func(ctx context.Context, f *engine.Failure) engine.Action {

@@ -20,8 +20,8 @@ type Message[T any] struct {
 	// Value is decoded anew for each attempt. For a tombstone it is nil.
 	Value T
 
-	// Attempt counts from 1. It is exact across clean stops and rebalances, and
-	// after a crash is a lower bound.
+	// Attempt counts from 1. It is exact across retry topics, clean stops and rebalances,
+	// and after a crash is a lower bound.
 	Attempt int
 
 	// Redriven says that the record was sent back from the dead letters.
@@ -38,6 +38,12 @@ type Message[T any] struct {
 // attempt has ended it is reported and ignored, and on a literal Message it does nothing.
 func (m Message[T]) Send(out Outgoing) {
 	m.ticket.Send((*driver.Record)(&m.Record), driver.Outgoing(out))
+}
+
+// Reply is [Message.Send], addressed and correlated as the request asks. The reply's own
+// Topic counts only if the request names none; with neither, the request is dead-lettered.
+func (m Message[T]) Reply(out Outgoing) {
+	m.ticket.Reply((*driver.Record)(&m.Record), driver.Outgoing(out))
 }
 
 // A Handler is a function with its decoder. Make one with [Each], [Batch] or [Async].
@@ -146,7 +152,7 @@ func Batch[T any](decode Decoder[T], limits BatchLimits, handle func(context.Con
 func (m *Message[T]) load(ctx context.Context, call *engine.Call, i int, decode Decoder[T]) error {
 	var zero T
 	delivery := call.Load(i, (*driver.Record)(&m.Record))
-	m.Value, m.Attempt, m.ticket = zero, delivery.Attempt, delivery.Ticket
+	m.Value, m.Attempt, m.Redriven, m.ticket = zero, delivery.Attempt, delivery.Redriven, delivery.Ticket
 	if m.Body == nil {
 		return tombstone[T]()
 	}

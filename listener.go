@@ -51,6 +51,11 @@ type Listener struct {
 	// Commit says how often progress is stored.
 	Commit Commit
 
+	// ExactlyOnce puts outputs, retries, dead letters and offsets in shared Kafka
+	// transactions, so that a read_committed reader sees what each record gave exactly once.
+	// The handler may still run more than once.
+	ExactlyOnce bool
+
 	// Logger gets events and failures, at a bounded rate and with no keys or bodies. Nil
 	// means [slog.Default].
 	Logger *slog.Logger
@@ -90,7 +95,8 @@ type Buffer struct {
 // Commit says how often progress is stored. After a crash, what was finished but not
 // stored runs again. A stop or a revoke always commits.
 type Commit struct {
-	// Every is the longest that finished work waits for a commit. Zero means 250 ms.
+	// Every is the longest that finished work waits for a commit. Zero means 250 ms, or
+	// 100 ms under ExactlyOnce, where outputs wait for it too.
 	Every time.Duration
 
 	// EachRecord makes a partition or key wait, after each call, until its writes are

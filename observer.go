@@ -83,6 +83,7 @@ type Outcome string
 const (
 	Succeeded    Outcome = "succeeded"
 	DeadLettered Outcome = "dead-lettered"
+	Delayed      Outcome = "delayed"   // by [Policy.Later]: it will return, and have another Result
 	Recovered    Outcome = "recovered" // by [Recover]
 	Skipped      Outcome = "skipped"   // by [Skip]
 )
@@ -151,6 +152,8 @@ const (
 	EventBrokerUp = EventKind(driver.BrokerUp)
 	// EventCommitFailed: a commit failed. It is retried while the partition is owned.
 	EventCommitFailed = EventKind(driver.CommitFailed)
+	// EventAborted: a transaction did not commit, so its records are read again.
+	EventAborted = EventKind(driver.Aborted)
 	// EventWriteFailed: a dead letter, an output or a [Recover] function failed, and
 	// its record is still unacknowledged.
 	EventWriteFailed = EventKind(driver.WriteFailed)

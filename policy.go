@@ -19,6 +19,11 @@ type Policy struct {
 	// 30 s, less up to a fifth for jitter.
 	Backoff Backoff
 
+	// Later gives a record one more call after each of these delays, once its Attempts are
+	// used up. It waits on the broker, in a retry topic, and holds nothing up: it leaves
+	// its order, and later records of its partition or key overtake it.
+	Later []time.Duration
+
 	// DeadLetter is where a record goes when its attempts are used up or its error is
 	// [Permanent]. Empty means "<topic>-dlt". With [NoDeadLetter], giving up means [Stop].
 	DeadLetter string
@@ -36,7 +41,8 @@ type Policy struct {
 	// of all, and giving up means halving the batch. A panic in it ends Run.
 	Decide func(context.Context, Failure) Action
 
-	// Forward has the last word on a dead letter's destination, partition and headers.
+	// Forward has the last word on the destination, partition and headers of a dead letter
+	// or a delayed retry. [Failure.Delay] tells them apart.
 	// Changes to the key or body are ignored, and an empty destination ends Run.
 	Forward func(Failure, *Outgoing)
 }
@@ -69,8 +75,12 @@ type Failure struct {
 	Listener string
 	Err      error
 	Attempt  int
-	Since    time.Time // of the record's first failure under this assignment
+	Since    time.Time // of the first failure; a restart forgets it, a retry topic does not
 	Final    bool      // the Policy's fields prescribe giving up now
+
+	// Delay is set for [Policy.Forward] alone: how long a delayed retry will wait, and zero
+	// for a dead letter.
+	Delay time.Duration
 
 	ticket engine.Ticket
 }
@@ -81,6 +91,12 @@ func (f Failure) Send(out Outgoing) {
 	f.ticket.Send((*driver.Record)(&f.Record), driver.Outgoing(out))
 }
 
+// Reply is [Failure.Send], addressed and correlated as the request asks. With it a request
+// that ends as a dead letter can still be answered.
+func (f Failure) Reply(out Outgoing) {
+	f.ticket.Reply((*driver.Record)(&f.Record), driver.Outgoing(out))
+}
+
 // An Action is what [Policy.Decide] wants done. The zero Action means "as the Policy's
 // fields prescribe".
 type Action struct{ action engine.Action }
@@ -89,6 +105,10 @@ type Action struct{ action engine.Action }
 func Retry(after time.Duration) Action {
 	return Action{engine.Action{Verb: engine.Retry, Wait: after}}
 }
+
+// Later sends the record on to its next delay in [Policy.Later], or to the dead letter if
+// none is left.
+func Later() Action { return Action{engine.Action{Verb: engine.Later}} }
 
 // DeadLetter gives up and writes the record to topic. The empty topic is the policy's own.
 func DeadLetter(topic string) Action {

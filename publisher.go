@@ -1,10 +1,13 @@
 package hearken
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/hearken-go/hearken/driver"
 	"github.com/hearken-go/hearken/internal/fault"
@@ -45,6 +48,70 @@ func (p *Publisher) Publish(ctx context.Context, records ...Outgoing) error {
 		return nil
 	}
 	return failed
+}
+
+// Transact publishes all that fn sends, or none of it: nil commits, and an error or a panic
+// aborts. Nothing reaches the broker before fn returns, so fn may take its time. If the
+// commit itself fails, the error says whether its outcome is unknown.
+//
+// On a broker with no transactions the error is [errors.ErrUnsupported], and fn is not called.
+func (p *Publisher) Transact(ctx context.Context, fn func(*Tx) error) error {
+	if err := p.producer.Transact(ctx, nil); err != nil {
+		return fmt.Errorf("hearken: Transact: %w", err)
+	}
+	tx := &Tx{}
+	defer tx.end()
+	if err := fn(tx); err != nil {
+		return err
+	}
+	if err := p.producer.Transact(ctx, tx.end()); err != nil {
+		return fmt.Errorf("hearken: Transact: %w", err)
+	}
+	return nil
+}
+
+// A Tx collects the records of one [Publisher.Transact].
+type Tx struct {
+	mu      sync.Mutex
+	records []driver.Outgoing
+	ended   bool
+}
+
+// Send adds a record to the transaction, and owns the slices that it is given. It is safe
+// for concurrent use. After the transaction has ended it is logged and ignored.
+func (tx *Tx) Send(out Outgoing) {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	if tx.ended {
+		slog.Warn("hearken: Tx.Send was called after its transaction had ended, and was ignored", "topic", out.Topic)
+		return
+	}
+	tx.records = append(tx.records, driver.Outgoing(out))
+}
+
+func (tx *Tx) end() []driver.Outgoing {
+	tx.mu.Lock()
+	defer tx.mu.Unlock()
+	tx.ended = true
+	return tx.records
+}
+
+// requestTimeout is the way out of a request whose context has no deadline.
+const requestTimeout = 30 * time.Second
+
+// Request publishes a record and returns the first reply to it, from [Message.Reply] or a
+// Spring listener. It waits until ctx ends, or for 30 seconds if ctx has no deadline.
+func (p *Publisher) Request(ctx context.Context, request Outgoing) (Record, error) {
+	if _, bounded := ctx.Deadline(); !bounded {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, requestTimeout)
+		defer cancel()
+	}
+	reply, err := p.producer.Request(ctx, driver.Outgoing(request))
+	if err != nil {
+		return Record{}, fmt.Errorf("hearken: Request to %q: %w", cmp.Or(request.Topic, request.Exchange), err)
+	}
+	return Record(reply), nil
 }
 
 // Close fails what is unconfirmed and disconnects. It may be called more than once.

@@ -40,6 +40,13 @@ type Subscription struct {
 	DeadLetter   string
 	NoDeadLetter bool
 
+	// Later lists the delays of retries out of line. The driver prepares a way back
+	// to this group for each, and also reads what earlier settings left waiting.
+	Later []time.Duration
+
+	// ExactlyOnce asks for a Consumer that is a [Transactor].
+	ExactlyOnce bool
+
 	// Grace is how long [Sink.Revoke] lets running handlers finish.
 	Grace time.Duration
 
@@ -89,6 +96,23 @@ type Consumer interface {
 	Close(ctx context.Context) error
 }
 
+// A Transactor is a [Consumer] that can publish and commit as one.
+type Transactor interface {
+	// Covers returns the Horizon up to which a commit would store the progress. It
+	// is called with the engine's lock held. Once a Horizon has been stored, no
+	// later commit of the partition, in a transaction or not, stores a lower one.
+	Covers(Progress) int64
+
+	// Transact publishes the writes and stores the commits, all or nothing, and
+	// returns by ctx's end. It never overlaps [Consumer.Commit].
+	//
+	// After an error the engine forgets every assignment. The driver then makes
+	// new ones, from what the broker has committed once the outcome is certain.
+	// refused is nil, or has an entry for each write, set only for one that is
+	// itself at fault. If err is [ErrRefused], it ends the listener.
+	Transact(ctx context.Context, writes []Write, commits []Commit) (refused []error, err error)
+}
+
 // A Sink is the engine's side of a [Consumer]. A driver makes one call at a
 // time, and holds no lock over it that the Consumer's methods need.
 type Sink interface {
@@ -112,6 +136,14 @@ type Producer interface {
 	// were confirmed, and otherwise has one entry for each record. Only a record
 	// that is itself at fault gets [ErrRefused]. The slice is not kept.
 	Publish(ctx context.Context, records []Outgoing) []error
+
+	// Transact publishes all of the records or none, or returns an error that wraps
+	// [errors.ErrUnsupported]. With no records it only answers that, with no I/O.
+	Transact(ctx context.Context, records []Outgoing) error
+
+	// Request publishes a record with a reply address and a correlation id, and waits
+	// for the first reply or for ctx's end. It leaves the record's headers unchanged.
+	Request(ctx context.Context, request Outgoing) (Record, error)
 
 	// Close fails what is unconfirmed and stops every goroutine of the producer.
 	Close() error

@@ -1,11 +1,21 @@
 package driver
 
+import "time"
+
 // A Dialect writes and reads the headers and names that other programs expect
 // on a broker. Its methods do no I/O and leave their arguments' bytes unchanged.
 type Dialect interface {
 	// DeadLetter builds the dead letter of a record, addressed to the default
 	// destination for the record's topic.
 	DeadLetter(rec *Record, fault *Fault) Outgoing
+
+	// Retry builds the record that brings rec back to the group after the delay
+	// Later[fault.History.Stage] of the [Subscription].
+	Retry(rec *Record, fault *Fault) Outgoing
+
+	// Reply addresses and correlates a reply as the request asks. If the request names
+	// no address, the reply keeps its own. It may replace the reply's header slice.
+	Reply(request *Record, reply *Outgoing)
 }
 
 // A Fault describes a failure as text. No field is empty. The texts have no
@@ -20,6 +30,10 @@ type Fault struct {
 	// Key says that the record's key, not its value, is at fault.
 	Key bool
 
-	// Attempts is how many calls the record has had.
+	// Attempts is how many calls the record has had, and Since when the first failed.
 	Attempts int
+	Since    time.Time
+
+	// History is what the record arrived with.
+	History History
 }

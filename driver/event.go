@@ -64,5 +64,6 @@ const (
 	BreakerOpened  EventKind = "breaker-opened"
 	BreakerClosed  EventKind = "breaker-closed"
 	Quarantine     EventKind = "quarantine"
+	Aborted        EventKind = "aborted"
 	CheckpointLeft EventKind = "checkpoint-left"
 )

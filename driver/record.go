@@ -95,6 +95,23 @@ func (s Slice) Read(i int, into *Record) { *into = s[i] }
 // Release implements [Records].
 func (Slice) Release() {}
 
+// History is what is known of a record that has come back. [Records.Read] gives such a
+// record as it was first received, while [Records.Offset] is where it lies now.
+type History struct {
+	Attempts int       // calls that it has had
+	Stage    int       // delays that it has been through, this one included
+	Since    time.Time // of its first failure
+	Redriven bool
+
+	// Due is when it may run, by this machine's clock (I9); zero for at once. It holds
+	// back the records behind it, so each delay needs a partition of its own.
+	Due time.Time
+
+	// Trail holds headers that Read leaves out and the dialect wants back, if the
+	// record fails again. It shares no memory with the fetch.
+	Trail []Header
+}
+
 // Fetched is what one fetch brought for one assignment.
 type Fetched struct {
 	Assignment *Assignment
@@ -102,6 +119,9 @@ type Fetched struct {
 	// Records is nil if only the position moved. Bytes is the sum of their sizes.
 	Records Records
 	Bytes   int
+
+	// Histories is nil, or has an entry for each record. The engine keeps it.
+	Histories []History
 
 	// Next is the offset after all that the fetch covered, transaction markers
 	// and aborted records included.

@@ -109,6 +109,7 @@ func (e *Engine) drain(parts []*partition, graceEnd time.Time) (overran bool) {
 	for _, p := range parts {
 		if !p.closed {
 			e.reportLeaving(p)
+			p.slot.refusals = nil
 			e.close(p)
 		}
 	}
@@ -142,6 +143,7 @@ func (e *Engine) interrupt(p *partition) {
 func (e *Engine) close(p *partition) {
 	e.haltStream(p)
 	e.flushBatch(p)
+	e.cancel(p.dueAlarm)
 	e.interrupt(p)
 	p.closed, p.draining = true, true
 	delete(e.parts, p.Assignment)

@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/hearken-go/hearken/driver"
+import (
+	"time"
+
+	"github.com/hearken-go/hearken/driver"
+)
 
 // A backlog is a partition's fetched records that have not been opened, still in
 // the runs that the driver delivered.
@@ -22,8 +26,9 @@ type segment struct {
 
 // A note is what intake worked out about a record, outside the lock.
 type note struct {
-	lane laneKey
-	doom error
+	lane    laneKey
+	doom    error
+	history *driver.History // nil for a record that is new
 }
 
 func (s *segment) len() int   { return s.end - s.at }
@@ -44,6 +49,14 @@ func (b *backlog) offset() int64 {
 		return b.next
 	}
 	return b.head().records.Offset(b.head().at)
+}
+
+// due is when the first record may run, or zero.
+func (b *backlog) due() time.Time {
+	if s := b.head(); s.notes != nil && s.notes[s.at].history != nil {
+		return s.notes[s.at].history.Due
+	}
+	return time.Time{}
 }
 
 func (b *backlog) push(s *segment) {

@@ -53,8 +53,9 @@ const (
 
 // A Delivery is what a handler is told beyond the record.
 type Delivery struct {
-	Attempt int
-	Ticket  Ticket
+	Attempt  int
+	Redriven bool
+	Ticket   Ticket
 }
 
 // Len is the number of records in the call.
@@ -69,7 +70,7 @@ func (c *Call) Load(i int, into *driver.Record) Delivery {
 	}
 	it := c.job.items[i]
 	*into = it.rec
-	d.Attempt += it.attempts
+	d.Attempt, d.Redriven = it.attempts+1, it.history != nil && it.history.Redriven
 	return d
 }
 

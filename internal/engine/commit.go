@@ -103,23 +103,36 @@ func (e *Engine) leavingCount() (n int) {
 	return n
 }
 
-func (e *Engine) commitRound() error {
-	parts, commits := e.snapshot()
-	round := e.roundsBegun
+// A round is one commit.
+type round struct {
+	number  int
+	parts   []*partition
+	commits []driver.Commit // one for each of parts
 
-	if len(commits) > 0 {
+	// Under ExactlyOnce, the items that it settles and their writes.
+	members []*item
+	writes  []write
+}
+
+func (e *Engine) commitRound() error {
+	r := e.beginRound()
+	if len(r.commits) > 0 {
 		ctx, cancel := context.WithTimeout(e.base, brokerTimeout)
 		defer cancel()
-		e.inFlight, e.abortInFlight = parts, cancel
+		e.inFlight, e.abortInFlight = r.parts, cancel
 		var err error
-		e.unlocked(func() { err = e.consumer.Commit(ctx, commits) })
+		if len(r.writes) > 0 {
+			err = e.transact(ctx, r)
+		} else {
+			e.unlocked(func() { err = e.consumer.Commit(ctx, r.commits) })
+		}
 		e.inFlight = nil
 
 		if err != nil {
-			for _, p := range parts {
+			for _, p := range r.parts {
 				p.dirty = true
 			}
-			if errors.Is(ctx.Err(), context.Canceled) {
+			if errors.Is(ctx.Err(), context.Canceled) && !errors.Is(err, driver.ErrRefused) {
 				e.commitDue = true // for the partitions that remain
 				return nil
 			}
@@ -127,9 +140,11 @@ func (e *Engine) commitRound() error {
 		}
 	}
 
-	e.roundStored = round
-	for i, p := range parts {
-		p.stored = commits[i].Progress
+	e.roundStored = r.number
+	for i, p := range r.parts {
+		if !p.closed {
+			p.stored = r.commits[i].Progress
+		}
 	}
 	e.noteStoredRound()
 	e.unpark()
@@ -137,8 +152,8 @@ func (e *Engine) commitRound() error {
 	return nil
 }
 
-// snapshot begins a round, and returns what has changed since the last.
-func (e *Engine) snapshot() (parts []*partition, commits []driver.Commit) {
+// beginRound returns a round of what has changed since the last.
+func (e *Engine) beginRound() *round {
 	streaming := false
 	for _, p := range e.parts {
 		e.harvest(p)
@@ -156,16 +171,22 @@ func (e *Engine) snapshot() (parts []*partition, commits []driver.Commit) {
 		}
 	}
 
+	r := &round{number: e.roundsBegun}
 	for _, p := range e.parts {
 		if !p.dirty && e.marker(p, p.stored.Offset) == p.stored.Marker {
 			continue
 		}
 		p.dirty = false
-		progress := p.window.progress(p.backlog.offset())
+		var progress driver.Progress
+		if e.ExactlyOnce {
+			progress = e.enlist(p, r)
+		} else {
+			progress = p.window.progress(p.backlog.offset(), nil)
+		}
 		progress.Marker = e.marker(p, progress.Offset)
-		parts, commits = append(parts, p), append(commits, driver.Commit{Assignment: p.Assignment, Progress: progress})
+		r.parts, r.commits = append(r.parts, p), append(r.commits, driver.Commit{Assignment: p.Assignment, Progress: progress})
 	}
-	return parts, commits
+	return r
 }
 
 // releaseWhenStored releases a lane, under CommitEachRecord only once all that it has

@@ -210,7 +210,14 @@ func (e *Engine) failureOf(it *item, err error) Failure {
 	if it.since.IsZero() {
 		it.since = time.Now()
 	}
-	return Failure{Record: &it.rec, Err: err, Attempt: it.attempts + 1, Since: it.since}
+	f := Failure{Record: &it.rec, Err: err, Attempt: it.attempts + 1, Since: it.since}
+	if it.history != nil {
+		f.history = *it.history
+	}
+	if it.refusal != nil {
+		f.spent, f.decided = true, it.refusal.decided
+	}
+	return f
 }
 
 // resolveBatch deals with an error that names no record: the batch runs again whole

@@ -23,6 +23,7 @@ type Config struct {
 
 	CommitEvery      time.Duration
 	CommitEachRecord bool
+	ExactlyOnce      bool
 
 	Process *Process
 	Logger  *slog.Logger
@@ -84,6 +85,7 @@ type Outcome string
 const (
 	Succeeded    Outcome = "succeeded"
 	DeadLettered Outcome = "dead-lettered"
+	Delayed      Outcome = "delayed"
 	Recovered    Outcome = "recovered"
 	Skipped      Outcome = "skipped"
 )

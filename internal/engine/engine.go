@@ -27,9 +27,10 @@ import (
 // An Engine is one run of one listener.
 type Engine struct {
 	Config
-	consumer driver.Consumer
-	seed     maphash.Seed
-	log      logbook
+	consumer   driver.Consumer
+	transactor driver.Transactor // the consumer, under ExactlyOnce
+	seed       maphash.Seed
+	log        logbook
 
 	// live ends when the listener starts to stop, and base when it has stopped.
 	live, base context.Context
@@ -93,6 +94,8 @@ func (e *Engine) consume(ctx context.Context, broker driver.Broker) error {
 		Topics:        e.Topics,
 		DeadLetter:    e.Policy.DeadLetter,
 		NoDeadLetter:  e.Policy.NoDeadLetter,
+		Later:         e.Policy.Later,
+		ExactlyOnce:   e.ExactlyOnce,
 		Grace:         e.Grace,
 		BufferRecords: e.Buffer.Records,
 		BufferBytes:   e.Buffer.Bytes,
@@ -106,7 +109,7 @@ func (e *Engine) consume(ctx context.Context, broker driver.Broker) error {
 	}
 	e.consumer = consumer
 
-	err = consumer.Start(e)
+	err = e.start()
 	e.Lock()
 	if err != nil {
 		e.fail(err)
@@ -117,6 +120,16 @@ func (e *Engine) consume(ctx context.Context, broker driver.Broker) error {
 
 	<-e.live.Done()
 	return e.shutDown()
+}
+
+func (e *Engine) start() error {
+	if e.ExactlyOnce {
+		var ok bool
+		if e.transactor, ok = e.consumer.(driver.Transactor); !ok {
+			return fmt.Errorf("ExactlyOnce: this broker has no transactions: %w", errors.ErrUnsupported)
+		}
+	}
+	return e.consumer.Start(e)
 }
 
 // fail stops the listener with an error. The first one counts.

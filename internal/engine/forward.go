@@ -37,6 +37,7 @@ type role uint8
 
 const (
 	handlerOutput role = iota // from Send or Reply
+	delayedRetry
 	deadLetter
 	recovery
 )
@@ -56,6 +57,10 @@ type destination struct {
 func (e *Engine) submit(it *item) {
 	for _, w := range it.writes {
 		w.item = it
+		if e.ExactlyOnce && w.role != recovery {
+			e.stage(w)
+			continue
+		}
 		to := address{topic: w.Topic, exchange: w.Exchange}
 		if w.role == recovery {
 			to.recovering = it.part
@@ -134,15 +139,21 @@ func (e *Engine) send(d *destination, wave []write) []error {
 		return recoverAll(d.recovering.ctx, wave)
 	}
 	if d.topic == "" && d.exchange == "" {
-		return slices.Repeat([]error{fmt.Errorf("%w: it has no Topic", driver.ErrRefused)}, len(wave))
-	}
-	writes := make([]driver.Write, len(wave))
-	for i := range wave {
-		writes[i] = wave[i].Write
+		return slices.Repeat([]error{errNoAddress}, len(wave))
 	}
 	ctx, cancel := context.WithTimeout(e.base, brokerTimeout)
 	defer cancel()
-	return e.consumer.Write(ctx, writes)
+	return e.consumer.Write(ctx, forDriver(wave))
+}
+
+var errNoAddress = fmt.Errorf("%w: it has no Topic, and is no reply to a request that names one", driver.ErrRefused)
+
+func forDriver(writes []write) []driver.Write {
+	plain := make([]driver.Write, len(writes))
+	for i := range writes {
+		plain[i] = writes[i].Write
+	}
+	return plain
 }
 
 // recoverAll runs the user's Recover functions in order. A failure holds back the
@@ -198,33 +209,12 @@ func (e *Engine) resettle(it *item) {
 	}
 }
 
-// refuse deals with a write that can never succeed. An output dead-letters its input.
-// A dead letter has nowhere else to go, so it ends the listener.
-func (e *Engine) refuse(w *write, err error) {
-	it := w.item
-	e.report(w.event("was refused for good", err))
-	switch {
-	case w.role != handlerOutput:
-		it.finished = false
-		it.attempts--
-		e.fail(fmt.Errorf("%s for %s, which stays unacknowledged: %w", w.describe(), place(&it.rec), err))
-	case it.finished && it.ending.Outcome != DeadLettered && (it.ending.Err == nil || w.fromPolicy):
-		rec := it.rec
-		f := e.failureOf(it, fault.With(fault.Permanent, fmt.Errorf("%s: %w", w.describe(), err)))
-		f.Record, f.Attempt, f.spent, f.decided = &rec, it.attempts, true, it.ending.Err != nil
-		var v verdict
-		e.unlocked(func() { v = e.judge(it.part.ctx, &f) })
-		if !it.part.closed {
-			e.enforce(it, &v)
-			e.submit(it)
-		}
-	}
-}
-
 func (w *write) describe() string {
 	switch to := cmp.Or(w.Topic, w.Exchange); w.role {
 	case recovery:
 		return "the Recover function"
+	case delayedRetry:
+		return fmt.Sprintf("the retry to %q", to)
 	case deadLetter:
 		return fmt.Sprintf("the dead letter to %q", to)
 	default:

@@ -71,21 +71,32 @@ func (e *Engine) newSegment(f *driver.Fetched) *segment {
 	}
 	n := f.Records.Len()
 	seg := &segment{records: f.Records, end: n, bytes: f.Bytes + n*RecordOverhead}
-	if e.Key == nil {
+	if e.Key == nil && f.Histories == nil {
 		return seg
 	}
 
 	seg.notes = make([]note, n)
 	var rec driver.Record
 	for i := range seg.notes {
-		var key []byte
 		f.Records.Read(i, &rec)
-		if err := fault.Guard(func() error { key = e.Key(&rec); return nil }); err != nil {
-			seg.notes[i].doom = fault.With(fault.BadKey, fmt.Errorf("Listener.Key: %w", err))
+		key, err := e.keyOf(&rec)
+		seg.notes[i] = note{lane: e.laneOf(key, f.Records.Offset(i)), doom: err}
+		if f.Histories != nil {
+			seg.notes[i].history = &f.Histories[i]
 		}
-		seg.notes[i].lane = e.laneOf(key, f.Records.Offset(i))
 	}
 	return seg
+}
+
+// keyOf returns the key that orders a record. It is called without the lock.
+func (e *Engine) keyOf(rec *driver.Record) (key []byte, err error) {
+	if e.Key == nil {
+		return rec.Key, nil
+	}
+	if err := fault.Guard(func() error { key = e.Key(rec); return nil }); err != nil {
+		return nil, fault.With(fault.BadKey, fmt.Errorf("Listener.Key: %w", err))
+	}
+	return key, nil
 }
 
 func (e *Engine) accept(f *driver.Fetched, seg *segment) {

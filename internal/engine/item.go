@@ -22,18 +22,21 @@ type item struct {
 	prev, next *item // in the window
 	afterGap   bool  // records between it and the item before it were streamed
 
-	attempts int       // charged so far
-	shared   int       // of those, charged for failures of its whole batch
-	since    time.Time // of its first failure
-	ranAlone bool      // as a suspect
-	counted  bool      // towards the breaker
-	doom     error     // it fails with this instead of running
-	busy     bool      // a worker reads it without the lock
+	history  *driver.History // nil for a record that is new
+	attempts int             // charged so far
+	shared   int             // of those, charged for failures of its whole batch
+	since    time.Time       // of its first failure
+	ranAlone bool            // as a suspect
+	counted  bool            // towards the breaker
+	doom     error           // it fails with this instead of running
+	refusal  *refusal        // its doom is that one of its writes was refused
+	busy     bool            // a worker reads it without the lock
 
 	finished    bool
 	ending      Ending
 	writes      []write // wait for the items before it in its lane to finish
 	unconfirmed int     // writes that were submitted
+	staged      []write // of those, the ones that wait for a transaction
 }
 
 func (it *item) load() Load { return Load{1, it.bytes} }

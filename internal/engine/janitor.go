@@ -138,10 +138,7 @@ func (e *Engine) reportBlockingKey(p *partition) {
 		blocking := p.event(driver.KeyBlocking, l.head.offset, "one key's records fill the partition's share of Buffer, so the partition waits for that key")
 		blocking.Count = int64(l.length)
 		e.later(func() {
-			key := rec.Key
-			if e.Key != nil {
-				key = e.Key(&rec) // it has not panicked for this record, or the record would have no key
-			}
+			key, _ := e.keyOf(&rec)
 			blocking.Key = bytes.Clone(key)
 			e.Report(blocking)
 		})

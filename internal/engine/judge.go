@@ -39,7 +39,7 @@ func (e *Engine) judgeBatch(ctx context.Context, f *Failure) verdict {
 
 func (e *Engine) consult(ctx context.Context, f *Failure, giveUp func(*Failure, Action, *verdict) error) verdict {
 	var box *outbox
-	if e.Policy.Decide != nil || e.Policy.Forward != nil {
+	if !f.decided && (e.Policy.Decide != nil || e.Policy.Forward != nil) {
 		box = &outbox{engine: e}
 		f.Ticket = Ticket{outbox: box}
 	}
@@ -88,15 +88,23 @@ func (e *Engine) giveUp(f *Failure, action Action, v *verdict) error {
 	default:
 		rec := *f.Record
 		own(&rec) // the write may wait long
-		out := e.consumer.DeadLetter(&rec, fault.Describe(f.Err, e.Name, f.Attempt))
+		described := fault.Describe(f.Err, e.Name, f.Attempt)
+		described.Since, described.History = f.Since, f.history
+
+		build, outcome, role := e.consumer.DeadLetter, DeadLettered, deadLetter
+		if action.Verb == Later {
+			build, outcome, role = e.consumer.Retry, Delayed, delayedRetry
+			f.Delay = e.Policy.Later[f.history.Stage]
+		}
+		out := build(&rec, described)
 		if action.Topic != "" {
 			out.Topic, out.Exchange = action.Topic, ""
 		}
 		if err := e.lastWord(f, &out); err != nil {
 			return err
 		}
-		v.ending.Outcome, v.ending.Destination = DeadLettered, cmp.Or(out.Topic, out.Exchange)
-		v.writes = []write{{Write: driver.Write{Outgoing: out, Source: rec.Topic}, role: deadLetter}}
+		v.ending.Outcome, v.ending.Destination = outcome, cmp.Or(out.Topic, out.Exchange)
+		v.writes = []write{{Write: driver.Write{Outgoing: out, Source: rec.Topic}, role: role}}
 	}
 	return nil
 }

@@ -15,6 +15,8 @@ type lane struct {
 	held   bool // by a job, a back-off or a commit: nothing else may run it
 	queued bool
 
+	heldBackIn int // the last round in which one of its items could not join the transaction
+
 	job   *job          // the holder, if that is a job
 	wait  time.Duration // asked for by the call that is ending
 	alarm *alarm        // ends its back-off

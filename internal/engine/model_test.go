@@ -59,7 +59,7 @@ func TestWindowClaimsExactlyWhatIsDone(t *testing.T) {
 		var w window
 		var open []*item
 		unread := offsets
-		progress := func() driver.Progress { return w.progress(append(slices.Clone(unread), end)[0]) }
+		progress := func() driver.Progress { return w.progress(append(slices.Clone(unread), end)[0], nil) }
 		pick := func(t *rapid.T) int {
 			if len(open) == 0 {
 				t.Skip("nothing is open")
@@ -129,7 +129,7 @@ func TestWindowOfOneLaneClaimsAPrefix(t *testing.T) {
 				w.remove(w.first)
 			}
 
-			p := w.progress(offset + 1)
+			p := w.progress(offset+1, nil)
 			checkShape(t, p)
 			for _, earlier := range offsets[:i+1] {
 				if want := w.first == nil || earlier < w.first.offset; claimsDone(p, earlier) != want {

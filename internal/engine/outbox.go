@@ -104,6 +104,14 @@ func (t Ticket) Send(from *driver.Record, out driver.Outgoing) {
 	}
 }
 
+// Reply is Send, addressed and correlated as the request asks.
+func (t Ticket) Reply(request *driver.Record, out driver.Outgoing) {
+	if t.outbox != nil {
+		t.outbox.engine.consumer.Reply(request, &out)
+		t.Send(request, out)
+	}
+}
+
 // Done ends an asynchronous attempt, unless it has ended.
 func (t Ticket) Done(err error) {
 	o := t.outbox

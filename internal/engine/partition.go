@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"hash/maphash"
+	"time"
 
 	"github.com/hearken-go/hearken/driver"
 )
@@ -20,6 +21,7 @@ type partition struct {
 	window  window
 	open    Load // of the window's items
 
+	dueAlarm    *alarm
 	stream      *Call // the call that is working through the backlog
 	calls       int   // lanes held by running calls
 	unconfirmed int   // writes
@@ -42,7 +44,8 @@ type partition struct {
 // is still running keeps its lane's turn if the partition comes back (I3).
 type slot struct {
 	lanes
-	owner *partition // the latest
+	owner    *partition         // the latest
+	refusals map[int64]*refusal // by offset, for the replay after an abort
 }
 
 type slotID struct {
@@ -59,7 +62,24 @@ func (p *partition) event(kind driver.EventKind, offset int64, message string) d
 // canOpen reports whether a record may leave the backlog. Open items cannot be
 // dropped to make room, so they never exceed the partition's share.
 func (e *Engine) canOpen(p *partition) bool {
-	return !p.backlog.empty() && !p.open.reaches(e.share)
+	return !p.backlog.empty() && !p.open.reaches(e.share) && e.isDue(p)
+}
+
+// isDue reports whether the backlog's first record has served its delay. If not, it
+// sees to it that the partition gets a turn when it has (I9).
+func (e *Engine) isDue(p *partition) bool {
+	due := p.backlog.due()
+	if due.IsZero() || !time.Now().Before(due) {
+		return true
+	}
+	if p.dueAlarm == nil {
+		// The wait is looked at anew now and then: the clock may be set, or the machine sleep.
+		p.dueAlarm = e.after(min(time.Until(due), time.Minute), func() {
+			p.dueAlarm = nil
+			e.offer(p)
+		})
+	}
+	return false
 }
 
 // open turns the backlog's first record into an item. It returns nil for one that
@@ -73,7 +93,8 @@ func (e *Engine) open(p *partition) *item {
 
 	var key laneKey
 	if seg.notes != nil {
-		key, it.doom = seg.notes[seg.at].lane, seg.notes[seg.at].doom
+		note := &seg.notes[seg.at]
+		key, it.doom, it.history = note.lane, note.doom, note.history
 	} else {
 		key = e.laneOf(it.rec.Key, it.offset)
 	}
@@ -89,6 +110,13 @@ func (e *Engine) open(p *partition) *item {
 	it.attempts = attempts
 	if e.Shape.Batch != nil {
 		it.shared = attempts // the checkpoint does not say whose failures they were
+	}
+	if h := it.history; h != nil {
+		it.attempts, it.since, it.counted = max(attempts, h.Attempts), h.Since, h.Stage > 0
+		it.shared = max(it.shared-h.Attempts, 0)
+	}
+	if len(p.slot.refusals) > 0 {
+		recallRefusal(it)
 	}
 	p.open = p.open.plus(it.load())
 	e.load = e.load.minus(freed).plus(it.load())
@@ -121,6 +149,9 @@ func (e *Engine) advance(l *lane) {
 	for it := l.settle(); it != nil; it = l.settle() {
 		p := it.part
 		e.reportResult(it)
+		if it.refusal != nil {
+			delete(p.slot.refusals, it.offset)
+		}
 		p.window.remove(it)
 		p.open = p.open.minus(it.load())
 		e.free(p, it.load())

@@ -12,6 +12,7 @@ import (
 type Policy struct {
 	Attempts     int // zero: no limit
 	Backoff      func(attempt int) time.Duration
+	Later        []time.Duration
 	DeadLetter   string
 	NoDeadLetter bool
 	BreakAfter   int // zero: no breaker
@@ -28,8 +29,10 @@ type Failure struct {
 	Attempt int
 	Since   time.Time
 	Final   bool
+	Delay   time.Duration // of the retry that is being forwarded
 	Ticket  Ticket
 
+	history driver.History
 	spent   bool // its lane has moved on, so it cannot run again
 	decided bool // it comes of Decide's own Send, so asking again could loop
 }
@@ -48,6 +51,7 @@ type Verb uint8
 // The verbs.
 const (
 	Retry Verb = iota + 1
+	Later
 	DeadLetter
 	Recover
 	Skip
@@ -60,24 +64,34 @@ func (p *Policy) retriesInPlace(f *Failure) bool {
 		return false
 	}
 	_, notNow := fault.Wait(f.Err)
-	return notNow || p.Attempts == 0 || f.Attempt < p.Attempts
+	return notNow || f.history.Stage == 0 && (p.Attempts == 0 || f.Attempt < p.Attempts)
 }
+
+func (p *Policy) hasDelayFor(f *Failure) bool { return !f.spent && f.history.Stage < len(p.Later) }
 
 // choose returns the action for a failure: the one that Decide asks for, if that is
 // possible, or else the one that the fields prescribe.
 func (p *Policy) choose(ctx context.Context, f *Failure) Action {
 	retries := p.retriesInPlace(f)
-	f.Final = !retries
+	delays := p.hasDelayFor(f) && !fault.Has(fault.Permanent, f.Err)
+	f.Final = !retries && !delays
 
 	var action Action
 	if p.Decide != nil && !f.decided {
 		action = p.Decide(ctx, f)
 	}
 	if action.Verb == 0 || action.Verb == Retry && f.spent {
-		action = Action{Verb: DeadLetter}
-		if retries {
+		switch {
+		case retries:
 			action = Action{Verb: Retry, Wait: p.wait(f)}
+		case delays:
+			action = Action{Verb: Later}
+		default:
+			action = Action{Verb: DeadLetter}
 		}
+	}
+	if action.Verb == Later && !p.hasDelayFor(f) {
+		action = Action{Verb: DeadLetter}
 	}
 	if action.Verb == DeadLetter && action.Topic == "" {
 		if p.NoDeadLetter {

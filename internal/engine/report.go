@@ -58,7 +58,7 @@ func (e *Engine) reportResult(it *item) {
 	result := &Result{Record: it.rec, Ending: it.ending, Attempts: it.attempts}
 	e.later(func() {
 		if result.Err != nil {
-			e.log.write(slog.LevelWarn, string(result.Outcome), func() (string, []slog.Attr) {
+			e.log.write(levelOfOutcome(result.Outcome), string(result.Outcome), func() (string, []slog.Attr) {
 				attrs := failureAttrs(&result.Record, result.Err, result.Attempts)
 				if result.Destination != "" {
 					attrs = append(attrs, slog.String("destination", result.Destination))
@@ -93,6 +93,13 @@ func levelOf(event driver.Event) slog.Level {
 	default:
 		return slog.LevelWarn
 	}
+}
+
+func levelOfOutcome(outcome Outcome) slog.Level {
+	if outcome == Delayed {
+		return slog.LevelInfo
+	}
+	return slog.LevelWarn
 }
 
 func failureAttrs(rec *driver.Record, err error, attempt int) []slog.Attr {

@@ -25,7 +25,7 @@ func (e *Engine) startStream(c *Call, p *partition) bool {
 		return false
 	}
 	seg := p.backlog.head()
-	if seg.notes != nil {
+	if seg.notes != nil || len(p.slot.refusals) > 0 {
 		return false
 	}
 	n := seg.len()

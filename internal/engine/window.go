@@ -66,8 +66,9 @@ func (w *window) remove(it *item) {
 const maxBridged = 1024
 
 // progress says what may be stored as done, given the offset of the first record
-// that has not been opened.
-func (w *window) progress(unopened int64) driver.Progress {
+// that has not been opened. joins, if not nil, is asked of each item in order whether
+// the commit itself will settle it.
+func (w *window) progress(unopened int64, joins func(*item) bool) driver.Progress {
 	var pending []driver.Pending
 	horizon, gap := unopened, w.streamed
 	for it := w.first; it != nil; it = it.next {
@@ -81,7 +82,9 @@ func (w *window) progress(unopened int64) driver.Progress {
 				pending = append(pending, driver.Pending{Offset: offset})
 			}
 		}
-		pending = append(pending, driver.Pending{Offset: it.offset, Attempts: it.charged()})
+		if joins == nil || !joins(it) {
+			pending = append(pending, driver.Pending{Offset: it.offset, Attempts: it.charged()})
+		}
 	}
 
 	switch {

@@ -1,0 +1,88 @@
+package engine
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"github.com/hearken-go/hearken/driver"
+)
+
+// Under ExactlyOnce a write is staged in memory, and goes out in the transaction of the
+// commit that stores its record as done (I10). Handlers never run inside a transaction,
+// so neither a failure nor a back-off aborts one or holds it open.
+
+func (e *Engine) stage(w write) {
+	it := w.item
+	if it.staged == nil && len(it.writes) == 1 {
+		it.staged = it.writes[:0] // the usual case needs no second slice
+	}
+	it.staged = append(it.staged, w)
+	it.unconfirmed++
+	e.touch(it.part)
+	if it.finished && it.part.open.reaches(e.share.over(2)) {
+		e.commitSoon()
+	}
+}
+
+// enlist returns the partition's progress as it will be if the round's transaction
+// commits, and adds to the round the writes of the records that this stores as done.
+func (e *Engine) enlist(p *partition, r *round) driver.Progress {
+	var joining []*item
+	progress := p.window.progress(p.backlog.offset(), func(it *item) bool {
+		if !it.finished || it.unconfirmed > len(it.staged) {
+			it.lane.heldBackIn = r.number
+		}
+		joins := it.lane.heldBackIn != r.number
+		if joins && len(it.staged) > 0 {
+			joining = append(joining, it)
+		}
+		return joins
+	})
+
+	covered := e.transactor.Covers(progress)
+	for _, it := range joining {
+		if it.offset < covered {
+			r.members, r.writes = append(r.members, it), append(r.writes, it.staged...)
+		}
+	}
+	return progress
+}
+
+// transact commits a round that has writes. If that fails, nobody can say which fetched
+// records are done, so all are dropped and read again.
+func (e *Engine) transact(ctx context.Context, r *round) error {
+	var refused []error
+	var err error
+	e.unlocked(func() { refused, err = e.transactor.Transact(ctx, forDriver(r.writes), r.commits) })
+	if err == nil {
+		e.settleMembers(r)
+		return nil
+	}
+
+	for i, cause := range refused {
+		if cause != nil {
+			e.rememberRefusal(&r.writes[i], cause)
+		}
+	}
+	e.report(driver.NewEvent(driver.Aborted, "a transaction did not commit, so reading restarts at the committed offsets", err))
+	e.inFlight = nil
+	for _, p := range e.parts {
+		e.close(p)
+	}
+	if slices.ContainsFunc(refused, func(cause error) bool { return cause != nil }) && !errors.Is(err, driver.ErrRefused) {
+		return nil // the cause is dealt with, so there is no need to back off
+	}
+	return err
+}
+
+func (e *Engine) settleMembers(r *round) {
+	for _, it := range r.members {
+		p := it.part
+		dirty := p.dirty
+		it.unconfirmed -= len(it.staged)
+		it.staged = nil
+		e.resettle(it)
+		p.dirty = dirty // the transaction has stored this
+	}
+}
