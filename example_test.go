@@ -23,8 +23,8 @@ func runOn(l *hearken.Listener, bodies ...string) *hearkentest.Broker {
 	defer cancel()
 	var finished atomic.Int64
 	l.Logger = slog.New(slog.DiscardHandler)
-	l.Observer = l.Observer.And(hearken.Observer{Finished: func(hearken.Result) {
-		if int(finished.Add(1)) == len(bodies) {
+	l.Observer = l.Observer.And(hearken.Observer{Finished: func(r hearken.Result) {
+		if r.Outcome != hearken.Delayed && int(finished.Add(1)) == len(bodies) {
 			cancel()
 		}
 	}})

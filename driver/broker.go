@@ -109,7 +109,7 @@ type Transactor interface {
 	// After an error the engine forgets every assignment. The driver then makes
 	// new ones, from what the broker has committed once the outcome is certain.
 	// refused is nil, or has an entry for each write, set only for one that is
-	// itself at fault. If err is [ErrRefused], it ends the listener.
+	// itself at fault, as is one with no destination. If err is [ErrRefused], it ends the listener.
 	Transact(ctx context.Context, writes []Write, commits []Commit) (refused []error, err error)
 }
 
