@@ -17,7 +17,7 @@ import (
 func echo(m message) { m.Send(hearken.Outgoing{Topic: "out", Key: m.Key, Body: m.Body}) }
 
 func TestExactlyOnceThroughCrashesAndAborts(t *testing.T) {
-	for seed := range uint64(80) {
+	for seed := range uint64(100 / scale) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			bubble(t, func(t *testing.T, b *hearkentest.Broker) {
 				rng := rand.New(rand.NewPCG(seed, 0))

@@ -32,6 +32,10 @@ type Broker struct {
 
 	// Topics are made to exist before a listener or publisher starts.
 	Topics []Topic
+
+	// StopWhenFenced makes Run return an error when an ExactlyOnce listener is fenced,
+	// instead of rejoining its group.
+	StopWhenFenced bool
 }
 
 // A Topic declares a topic. A missing one is created. An existing one gets any
