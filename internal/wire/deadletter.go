@@ -2,7 +2,6 @@ package wire
 
 import (
 	"encoding/binary"
-	"slices"
 
 	"github.com/hearken-go/hearken/driver"
 )
@@ -27,8 +26,8 @@ const (
 	perHeader = len(KeyExceptionTrace) + 2*binary.MaxVarintLen16
 )
 
-// HeaderBudget is the most bytes that [DeadLetter] adds to a record, framing
-// included, however often that record is dead-lettered.
+// HeaderBudget is the most bytes that [DeadLetter] or a [Chain] adds to a record,
+// framing included, however often that record is retried or dead-lettered.
 const HeaderBudget = exceptionHeaders*perHeader + 2*maxName + maxMessage + maxTrace +
 	maxHops*(originHeaders*perHeader+originNumbers+2*maxName+len(NoTimestampType))
 
@@ -39,42 +38,15 @@ const HeaderBudget = exceptionHeaders*perHeader + 2*maxName + maxMessage + maxTr
 // Unlike Spring it bounds its texts and the history of origins, and leaves no
 // header of an earlier failure to be mistaken for this one.
 func DeadLetter(rec *driver.Record, fault *driver.Fault, timestampType string) driver.Outgoing {
-	classText, causeText := newText(fault.Class, maxName), newText(fault.Cause, maxName)
-	messageText, traceText := newText(fault.Message, maxMessage), newText(fault.Trace, maxTrace)
-	topicText, groupText := newText(rec.Topic, maxName), newText(fault.Group, maxName)
-	typeText := newText(timestampType, len(NoTimestampType))
+	list := headerList{headers: inherit(rec.Headers)}
+	list.addFailure(deadLetterFamily, fault)
+	list.addOrigin(deadLetterFamily, rec, fault.Group, timestampType)
+	return forward(rec, DeadLetterTopic(rec.Topic), list.headers)
+}
 
-	list := headerList{
-		headers: inherit(rec.Headers),
-		free: make([]byte, 0, classText.size()+causeText.size()+messageText.size()+traceText.size()+
-			topicText.size()+originNumbers+typeText.size()+groupText.size()),
-	}
-
-	classKey, messageKey, traceKey := ExceptionClass, ExceptionMessage, ExceptionTrace
-	if fault.Key {
-		classKey, messageKey, traceKey = KeyExceptionClass, KeyExceptionMessage, KeyExceptionTrace
-	}
-	list.addText(classKey, classText)
-	list.addText(ExceptionCause, causeText)
-	list.addText(messageKey, messageText)
-	list.addText(traceKey, traceText)
-
-	list.addText(OriginalTopic, topicText)
-	list.addInt32(OriginalPartition, rec.Partition)
-	list.addInt64(OriginalOffset, rec.Offset)
-	list.addInt64(OriginalTimestamp, timestamp(rec))
-	list.addText(OriginalTimestampType, typeText)
-	if fault.Group != "" { // Spring omits it for a consumer outside any group
-		list.addText(OriginalGroup, groupText)
-	}
-
-	return driver.Outgoing{
-		Topic:     DeadLetterTopic(rec.Topic),
-		Partition: new(rec.Partition),
-		Key:       rec.Key,
-		Body:      rec.Body,
-		Headers:   list.headers,
-	}
+// forward addresses a record's own bytes to the same partition of another topic.
+func forward(rec *driver.Record, topic string, headers []driver.Header) driver.Outgoing {
+	return driver.Outgoing{Topic: topic, Partition: new(rec.Partition), Key: rec.Key, Body: rec.Body, Headers: headers}
 }
 
 // inherit copies the headers that a dead letter keeps, with room for its own.
@@ -93,39 +65,9 @@ func inherit(headers []driver.Header) []driver.Header {
 			hop++
 		}
 		firstOrRecent := hop <= 1 || hops-hop < maxHops-1
-		if role := roleOf(header.Key); role == foreign || role == origin && firstOrRecent {
+		if role := roleOf(header.Key); !role.isText() && role != ours && (role != origin || firstOrRecent) {
 			kept = append(kept, header)
 		}
 	}
 	return kept
-}
-
-// timestamp is the record's time as Kafka counts it, which is -1 for none.
-func timestamp(rec *driver.Record) int64 {
-	if rec.Time.IsZero() {
-		return -1
-	}
-	return rec.Time.UnixMilli()
-}
-
-// A headerList carves the values of new headers out of one allocation.
-type headerList struct {
-	headers []driver.Header
-	free    []byte // empty, with the capacity that is left
-}
-
-func (l *headerList) addText(key string, t text) { l.add(key, t.appendTo(l.free)) }
-
-func (l *headerList) addInt32(key string, n int32) {
-	l.add(key, binary.BigEndian.AppendUint32(l.free, uint32(n)))
-}
-
-func (l *headerList) addInt64(key string, n int64) {
-	l.add(key, binary.BigEndian.AppendUint64(l.free, uint64(n)))
-}
-
-// add takes a value that was appended to l.free.
-func (l *headerList) add(key string, value []byte) {
-	l.headers = append(l.headers, driver.Header{Key: key, Value: slices.Clip(value)})
-	l.free = value[len(value):]
 }

@@ -1,5 +1,6 @@
-// Package wire builds the Kafka headers and topic names that Spring for Apache
-// Kafka uses, so that Go and Spring services can share dead-letter topics.
+// Package wire writes and reads the Kafka headers and topic names of dead letters,
+// retries and replies. They are those of Spring for Apache Kafka wherever it has
+// any, so that Go and Spring services can share topics.
 package wire
 
 // The headers that describe a failure. All are UTF-8 text.
@@ -37,6 +38,26 @@ const (
 	OriginalGroup         = "kafka_dlt-original-consumer-group"
 )
 
+// The same headers as Spring's retry topics name them. The group's has one name.
+const (
+	retryOriginalTopic         = "kafka_original-topic"
+	retryOriginalPartition     = "kafka_original-partition"
+	retryOriginalOffset        = "kafka_original-offset"
+	retryOriginalTimestamp     = "kafka_original-timestamp"
+	retryOriginalTimestampType = "kafka_original-timestamp-type"
+)
+
+// The headers that each hop along Spring's retry topics appends, in this order.
+// Times are Unix milliseconds, as Java's BigInteger writes them.
+const (
+	hopTimestamp = "retry_topic-original-timestamp"
+	hopAttempts  = "retry_topic-attempts" // int32: the number of the next delivery
+	hopDue       = "retry_topic-backoff-timestamp"
+)
+
+// RetryHeader is the one header of our own. Its value is a [ticket].
+const RetryHeader = "hearken_retry"
+
 // The values of the [OriginalTimestampType] header.
 const (
 	CreateTime      = "CreateTime"
@@ -47,22 +68,63 @@ const (
 // DeadLetterTopic is the default destination of a topic's dead letters.
 func DeadLetterTopic(topic string) string { return topic + "-dlt" }
 
-// A role is what a header is to a dead letter.
+// A family is one of Spring's two sets of names for the same facts.
+type family struct {
+	value, key                                         exceptionNames
+	topic, partition, offset, timestamp, timestampType string
+}
+
+type exceptionNames struct{ class, cause, message, trace string }
+
+var (
+	deadLetterFamily = &family{
+		value: exceptionNames{ExceptionClass, ExceptionCause, ExceptionMessage, ExceptionTrace},
+		key:   exceptionNames{KeyExceptionClass, ExceptionCause, KeyExceptionMessage, KeyExceptionTrace},
+		topic: OriginalTopic, partition: OriginalPartition, offset: OriginalOffset,
+		timestamp: OriginalTimestamp, timestampType: OriginalTimestampType,
+	}
+	retryFamily = &family{
+		value: exceptionNames{retryExceptionClass, retryExceptionCause, retryExceptionMessage, retryExceptionTrace},
+		key:   exceptionNames{retryKeyExceptionClass, retryExceptionCause, retryKeyExceptionMessage, retryKeyExceptionTrace},
+		topic: retryOriginalTopic, partition: retryOriginalPartition, offset: retryOriginalOffset,
+		timestamp: retryOriginalTimestamp, timestampType: retryOriginalTimestampType,
+	}
+)
+
+func (n *exceptionNames) has(header string) bool {
+	return header == n.class || header == n.cause || header == n.message || header == n.trace
+}
+
+// describes reports whether the header is one of the family's texts about a failure.
+func (f *family) describes(header string) bool { return f.value.has(header) || f.key.has(header) }
+
+// A role is what a header is to a forwarded record.
 type role uint8
 
 const (
 	foreign role = iota
 	origin
+	retryOrigin
+	retryHop
+	ours
 	class
 	cause
 	message
 	trace
 )
 
+func (r role) isText() bool { return r >= class }
+
 func roleOf(header string) role {
 	switch header {
 	case OriginalTopic, OriginalPartition, OriginalOffset, OriginalTimestamp, OriginalTimestampType, OriginalGroup:
 		return origin
+	case retryOriginalTopic, retryOriginalPartition, retryOriginalOffset, retryOriginalTimestamp, retryOriginalTimestampType:
+		return retryOrigin
+	case hopTimestamp, hopAttempts, hopDue:
+		return retryHop
+	case RetryHeader:
+		return ours
 	case ExceptionClass, KeyExceptionClass, retryExceptionClass, retryKeyExceptionClass:
 		return class
 	case ExceptionCause, retryExceptionCause:

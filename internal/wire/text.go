@@ -47,7 +47,7 @@ func Fit(out *driver.Outgoing, maxSize int) {
 	}
 	out.Headers = slices.Clone(out.Headers)
 	for _, victim := range [...]role{trace, message, cause, class} {
-		for i, header := range out.Headers {
+		for i, header := range slices.Backward(out.Headers) { // inherited texts last
 			if excess > 0 && roleOf(header.Key) == victim && len(header.Value) > len(cutMark) {
 				shorter := newText(string(header.Value), max(len(header.Value)-excess, len(cutMark)))
 				out.Headers[i].Value = shorter.appendTo(nil)
