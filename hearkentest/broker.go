@@ -11,8 +11,8 @@ import (
 )
 
 // A Broker is an in-memory [hearken.Broker] that behaves as Kafka does: it has
-// partitions, consumer groups, committed offsets and checkpoints, and its dead
-// letters carry the same headers. Topics come into being on first use.
+// partitions, consumer groups, committed offsets and checkpoints, retry topics and
+// transactions, and its records carry the same headers. Topics come into being on first use.
 //
 // The zero Broker is ready to use. Its methods are safe for concurrent use. Do not
 // copy it or set its fields after first use, or use it both inside and outside a
@@ -27,6 +27,7 @@ type Broker struct {
 
 	// Patience is how long a [Run] waits for its listener's next step before it
 	// fails the test. Zero means 30 seconds, or a day in a bubble's virtual time.
+	// [Run.Deliver] adds the delays of the listener's policy.
 	Patience time.Duration
 
 	// One lock and one condition serve the broker, its consumers and its runs.
@@ -112,7 +113,8 @@ func (b *Broker) FailPublish(topic string, err error) {
 }
 
 // FailCommit makes every commit fail with err, until it is called with nil. A
-// listener retries such a commit, unless err wraps [hearken.ErrRefused].
+// listener retries such a commit, unless err wraps [hearken.ErrRefused]. Under
+// ExactlyOnce it aborts the transaction, so a record with outputs has no outcome.
 func (b *Broker) FailCommit(err error) {
 	b.update(func() { b.commitErr = err })
 }

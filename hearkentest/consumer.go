@@ -5,10 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/hearken-go/hearken/driver"
-	"github.com/hearken-go/hearken/internal/wire"
 )
 
 // A consumer is one member of a group. The broker's lock guards its fields.
@@ -16,6 +16,8 @@ type consumer struct {
 	connection
 	sub   driver.Subscription
 	group *group
+
+	retries map[string]*retrySource // by the name of the retry topic
 
 	cursors []*cursor // one for each live assignment, the next to be fetched first
 
@@ -33,6 +35,7 @@ type cursor struct {
 	announced  bool // the sink has been told of it, and not yet of its end
 	paused     bool
 	recalled   bool // to be revoked, even if it then comes back
+	aborted    bool // to be lost, since a transaction failed
 }
 
 // Subscribe implements [driver.Broker]. Tests use [Broker.Start] or
@@ -49,36 +52,47 @@ func (b *Broker) subscribe(ctx context.Context, sub driver.Subscription) (*consu
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c := &consumer{connection: connection{broker: b}, sub: sub}
+	c := &consumer{connection: connection{broker: b}, sub: sub, retries: map[string]*retrySource{}}
 	var (
 		events []driver.Event
 		err    error
 	)
 	b.update(func() {
 		c.group = b.ensureGroup(sub.Group)
-		events, err = b.declare(sub)
+		events, err = c.declare()
 	})
 	c.report(events)
 	return c, err
 }
 
-// declare creates a subscription's topics. Like the Kafka driver, it announces
-// the dead-letter topics among them.
-func (b *Broker) declare(sub driver.Subscription) (created []driver.Event, err error) {
-	for _, source := range sub.Topics {
+// declare creates the subscription's topics. Like the Kafka driver, it announces
+// the dead-letter and retry topics among them.
+func (c *consumer) declare() (created []driver.Event, err error) {
+	b := c.broker
+	create := func(kind, name, source string) {
+		if b.topics[name] != nil {
+			return
+		}
+		if _, problem := b.ensureTopic(name); problem != nil {
+			err = errors.Join(err, fmt.Errorf("the %s topic of %q: %w", kind, source, problem))
+			return
+		}
+		created = append(created, driver.NewEvent(driver.TopicCreated, "created the "+kind+" topic", nil).At(name, -1, -1))
+	}
+
+	for _, source := range c.sub.Topics {
 		if _, problem := b.ensureTopic(source); problem != nil {
 			err = errors.Join(err, problem)
 			continue
 		}
-		name := cmp.Or(sub.DeadLetter, wire.DeadLetterTopic(source))
-		if sub.NoDeadLetter || b.topics[name] != nil {
-			continue
+		chain := c.chainOf(source)
+		if !c.sub.NoDeadLetter {
+			create("dead-letter", cmp.Or(c.sub.DeadLetter, chain.DeadLetterTopic()), source)
 		}
-		if _, problem := b.ensureTopic(name); problem != nil {
-			err = errors.Join(err, fmt.Errorf("the dead letters of %q: %w", source, problem))
-			continue
+		for _, retry := range slices.Concat(chain.Topics(), b.strays(chain)) {
+			create("retry", retry.Name, source)
+			c.retries[retry.Name] = &retrySource{chain: chain, topic: retry}
 		}
-		created = append(created, driver.NewEvent(driver.TopicCreated, "created the dead-letter topic", nil).At(name, -1, -1))
 	}
 	return created, err
 }
@@ -92,21 +106,23 @@ func (c *consumer) report(events []driver.Event) {
 	}
 }
 
-func (c *consumer) reads(topic string) bool { return slices.Contains(c.sub.Topics, topic) }
+// topics lists all that the consumer reads, retry topics included.
+func (c *consumer) topics() []string {
+	return slices.Concat(c.sub.Topics, slices.Sorted(maps.Keys(c.retries)))
+}
+
+func (c *consumer) reads(topic string) bool {
+	return slices.Contains(c.sub.Topics, topic) || c.retries[topic] != nil
+}
 
 // cursorOf returns nil for an assignment that has ended.
 func (c *consumer) cursorOf(a *driver.Assignment) *cursor {
 	for _, cur := range c.cursors {
-		if cur.assignment == a {
+		if cur.assignment == a && !cur.aborted {
 			return cur
 		}
 	}
 	return nil
-}
-
-// DeadLetter implements [driver.Dialect].
-func (*consumer) DeadLetter(rec *driver.Record, fault *driver.Fault) driver.Outgoing {
-	return wire.DeadLetter(rec, fault, wire.CreateTime)
 }
 
 // Commit implements [driver.Consumer].
@@ -123,9 +139,11 @@ func (c *consumer) Commit(ctx context.Context, commits []driver.Commit) error {
 		if err := cmp.Or(c.check(ctx), b.commitErr); err != nil {
 			return err
 		}
-		if err := cur.claim.log.commit(c.sub.Group, commit.Progress); err != nil {
+		kept, err := cur.claim.log.keep(commit.Progress)
+		if err != nil {
 			return err
 		}
+		cur.claim.log.commits[c.sub.Group] = kept
 	}
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"slices"
 
 	"github.com/hearken-go/hearken"
 )
@@ -12,7 +13,9 @@ import (
 type Result struct {
 	hearken.Record
 
-	// Outcome is empty if the listener ended before the record did.
+	// Outcome is the final one, after any delays. It is empty if the listener ended before
+	// the record did, and [hearken.Delayed] only if [hearken.Policy.Forward] sent a retry
+	// where the listener does not read.
 	Outcome hearken.Outcome
 
 	// Errs has the error of each attempt that failed, oldest first, and then any
@@ -30,6 +33,9 @@ type Result struct {
 type delivery struct {
 	Result
 	lastFailed bool // the latest attempt's error is in Errs
+
+	places  []position         // where it was published, and where its retries lie
+	carried []hearken.Outgoing // sent along with its retries
 }
 
 // A position is where a record is stored.
@@ -58,7 +64,8 @@ func JSON[T any](topic, key string, value T) hearken.Outgoing {
 // Deliver publishes records to the listener's topics, and returns their results
 // in the same order. It waits until each has its outcome, all that was written for
 // it is stored, and it is committed; under [Broker.FailCommit] it does not wait for
-// the commit. Any member of the group that [Broker.Start] began may handle a record.
+// the commit. It follows a record through the delays of [hearken.Policy.Later]. Any
+// member of the group that [Broker.Start] began may handle a record.
 //
 // If the listener ends first, Deliver returns what is known, and [Run.Stop] has
 // the reason.
@@ -69,7 +76,7 @@ func (r *Run) Deliver(records ...hearken.Outgoing) []Result {
 	defer b.mu.Unlock()
 
 	for _, out := range records {
-		if !r.consumer.reads(out.Topic) {
+		if !slices.Contains(r.consumer.sub.Topics, out.Topic) {
 			r.t.Fatalf("hearkentest: Deliver: listener %q reads %q, not %q; for other topics use Broker.Publish", r.name, r.consumer.sub.Topics, out.Topic)
 		}
 	}
@@ -81,12 +88,12 @@ func (r *Run) Deliver(records ...hearken.Outgoing) []Result {
 	awaited := r.consumer.group.awaited
 	deliveries := make([]delivery, len(stored))
 	for i, rec := range stored {
-		deliveries[i].Record = rec
+		deliveries[i].Record, deliveries[i].places = rec, []position{positionOf(rec)}
 		awaited[positionOf(rec)] = &deliveries[i]
 	}
 	for i := range deliveries {
 		d := &deliveries[i]
-		if !r.delivered(d) && !r.await(0, func() bool { return r.delivered(d) }) {
+		if !r.delivered(d) && !r.await(r.consumer.totalDelay(), func() bool { return r.delivered(d) }) {
 			r.giveUp(fmt.Sprintf("to finish offset %d of %s/%d", d.Offset, d.Topic, d.Partition), ": "+d.state())
 		}
 	}
@@ -100,8 +107,10 @@ func (r *Run) Deliver(records ...hearken.Outgoing) []Result {
 }
 
 func (r *Run) delivered(d *delivery) bool {
-	committed := r.broker.logs(d.Topic)[d.Partition].commits[r.name]
-	return d.Outcome != "" && (r.broker.commitErr != nil || isDone(committed, d.Offset))
+	uncommitted := func(at position) bool {
+		return !isDone(r.broker.logs(at.topic)[at.partition].commits[r.name], at.offset)
+	}
+	return d.Outcome != "" && (r.broker.commitErr != nil || !slices.ContainsFunc(d.places, uncommitted))
 }
 
 // state says how far an unfinished delivery has come.
@@ -128,7 +137,12 @@ func (r *Run) finished(result hearken.Result) {
 		if result.Err != nil && !d.lastFailed {
 			d.Errs = append(d.Errs, result.Err)
 		}
-		d.Outcome, d.Sent, d.Destination = result.Outcome, result.Sent, result.Destination
+		d.Sent = slices.Concat(d.carried, result.Sent)
+		if result.Outcome == hearken.Delayed && r.consumer.retries[result.Destination] != nil {
+			d.carried = d.Sent
+			return
+		}
+		d.Outcome, d.Destination = result.Outcome, result.Destination
 		r.broker.changed.Broadcast()
 	})
 }

@@ -33,6 +33,9 @@ func (c *consumer) Fetch(ctx context.Context) ([]driver.Fetched, error) {
 	for ; served < len(c.cursors) && records > 0 && bytes > 0; served++ {
 		if cur := c.cursors[served]; cur.readable() {
 			f := cur.read(recordShare, byteShare)
+			if source := c.retries[cur.assignment.Topic]; source != nil {
+				c.restore(&f, source)
+			}
 			fetched = append(fetched, f)
 			records, bytes = records-f.Records.Len(), bytes-f.Bytes
 		}
@@ -60,7 +63,7 @@ func (c *consumer) readable() (n int) {
 }
 
 func (cur *cursor) readable() bool {
-	return cur.announced && !cur.paused && cur.next < cur.claim.log.end()
+	return cur.announced && !cur.paused && !cur.aborted && cur.next < cur.claim.log.end()
 }
 
 // read takes the next record, and those after it that stay within the bounds.

@@ -28,7 +28,7 @@ func (b *Broker) ensureGroup(name string) *group {
 
 func (g *group) join(member *consumer) {
 	g.members = append(g.members, member)
-	for _, name := range member.sub.Topics {
+	for _, name := range member.topics() {
 		if !slices.ContainsFunc(g.claims, func(c *claim) bool { return c.log.topic == name }) {
 			for _, log := range member.broker.logs(name) {
 				g.claims = append(g.claims, &claim{log: log})

@@ -39,9 +39,10 @@ func (c *consumer) follow() {
 				c.release(slices.Clone(c.cursors), c.sink.Lose)
 			}
 			c.cursors, c.following = nil, false
+		case slices.ContainsFunc(c.cursors, isAborted):
+			c.release(c.cursorsWhere(isAborted), c.sink.Lose)
 		case slices.ContainsFunc(c.cursors, c.owes):
-			owed := slices.DeleteFunc(slices.Clone(c.cursors), func(cur *cursor) bool { return !c.owes(cur) })
-			c.release(owed, c.sink.Revoke)
+			c.release(c.cursorsWhere(c.owes), c.sink.Revoke)
 		default:
 			c.acquire()
 		}
@@ -54,7 +55,13 @@ func (c *consumer) settled() bool {
 	return c.joined && !slices.ContainsFunc(c.cursors, c.owes) && !slices.ContainsFunc(c.group.claims, c.inherits)
 }
 
-func (c *consumer) owes(cur *cursor) bool { return cur.recalled || cur.claim.heir != c }
+func (c *consumer) owes(cur *cursor) bool { return cur.recalled || cur.aborted || cur.claim.heir != c }
+
+func isAborted(cur *cursor) bool { return cur.aborted }
+
+func (c *consumer) cursorsWhere(match func(*cursor) bool) []*cursor {
+	return slices.DeleteFunc(slices.Clone(c.cursors), func(cur *cursor) bool { return !match(cur) })
+}
 
 func (c *consumer) inherits(cl *claim) bool { return cl.heir == c && cl.owner == nil }
 
@@ -70,7 +77,7 @@ func (c *consumer) acquire() {
 		}
 		cl.owner = c
 		stored, committed := cl.log.commits[c.sub.Group]
-		if !committed {
+		if !committed && c.retries[cl.log.topic] == nil {
 			event := driver.NewEvent(driver.NoStoredOffset, "the group has no offset, so it starts at the earliest record", nil)
 			events = append(events, event.At(cl.log.topic, cl.log.partition, stored.Offset))
 		}

@@ -63,25 +63,27 @@ func (b *Broker) ensureTopic(name string) (*topic, error) {
 
 // storeAll stores the test's own records, up to the first that is refused.
 func (b *Broker) storeAll(records []hearken.Outgoing) ([]hearken.Record, error) {
+	defer b.changed.Broadcast()
 	stored := make([]hearken.Record, len(records))
 	for i, out := range records {
-		rec, err := b.store(driver.Write{Outgoing: driver.Outgoing(out)})
+		w := driver.Write{Outgoing: driver.Outgoing(out)}
+		log, err := b.admit(&w)
 		if err != nil {
 			return nil, fmt.Errorf("record %d: %w", i, err)
 		}
-		stored[i] = hearken.Record(rec)
+		stored[i] = hearken.Record(log.append(&w.Outgoing))
 	}
 	return stored, nil
 }
 
-// store appends a copy of the record to its partition.
-func (b *Broker) store(w driver.Write) (driver.Record, error) {
+// admit returns the partition that would take the record, whose texts it may cut to fit.
+func (b *Broker) admit(w *driver.Write) (*partitionLog, error) {
 	if w.Exchange != "" {
-		return driver.Record{}, fmt.Errorf("%w: %w: Kafka has no exchanges; set Topic instead", driver.ErrRefused, errors.ErrUnsupported)
+		return nil, fmt.Errorf("%w: %w: Kafka has no exchanges; set Topic instead", driver.ErrRefused, errors.ErrUnsupported)
 	}
 	t, err := b.ensureTopic(w.Topic)
 	if err != nil {
-		return driver.Record{}, err
+		return nil, err
 	}
 	limit := cmp.Or(b.MaxRecordBytes, defaultMaxRecordBytes)
 	if w.Source != "" {
@@ -89,14 +91,9 @@ func (b *Broker) store(w driver.Write) (driver.Record, error) {
 		wire.Fit(&w.Outgoing, limit)
 	}
 	if size := w.Size(); size > limit {
-		return driver.Record{}, fmt.Errorf("%w: a record of %d bytes is too large for topic %q, which takes %d", driver.ErrRefused, size, w.Topic, limit)
+		return nil, fmt.Errorf("%w: a record of %d bytes is too large for topic %q, which takes %d", driver.ErrRefused, size, w.Topic, limit)
 	}
-	log, err := t.place(&w)
-	if err != nil {
-		return driver.Record{}, err
-	}
-	b.changed.Broadcast()
-	return log.append(&w.Outgoing), nil
+	return t.place(w)
 }
 
 // place chooses a record's partition.
@@ -139,15 +136,14 @@ func cloneBytes(b []byte) []byte { return slices.Clip(bytes.Clone(b)) }
 
 func (l *partitionLog) end() int64 { return int64(len(l.records)) }
 
-// commit keeps as much of p as Kafka's commit metadata would.
-func (l *partitionLog) commit(group string, p driver.Progress) error {
+// keep returns as much of p as Kafka's commit metadata would hold.
+func (l *partitionLog) keep(p driver.Progress) (driver.Progress, error) {
 	metadata := checkpoint.Encode(p, l.topicID, checkpoint.DefaultLimit)
 	kept, err := checkpoint.Decode(metadata, p.Offset, l.topicID)
 	if err != nil {
-		return fmt.Errorf("%w: the progress of %s/%d is inconsistent: %w", driver.ErrRefused, l.topic, l.partition, err)
+		return driver.Progress{}, fmt.Errorf("%w: the progress of %s/%d is inconsistent: %w", driver.ErrRefused, l.topic, l.partition, err)
 	}
-	l.commits[group] = kept
-	return nil
+	return kept, nil
 }
 
 func isDone(p driver.Progress, offset int64) bool {
