@@ -42,6 +42,10 @@ type claim struct {
 	next  int64
 	epoch int32
 
+	memberID  string          // that the group gave the partition to
+	published driver.Progress // as the last transaction stored it; only commits use it
+	paused    bool            // by the engine; under the lock of the claims
+
 	mu     sync.Mutex
 	done   int64 // the highest offset that the engine has asked to commit
 	epochs []epochStart
@@ -58,6 +62,7 @@ func newClaim(tp topicPartition, stored driver.Progress, epoch int32) *claim {
 		Assignment: &driver.Assignment{Topic: tp.topic, Partition: tp.partition, Stored: stored},
 		next:       stored.Offset,
 		epoch:      epoch,
+		published:  stored,
 		done:       stored.Offset,
 		epochs:     []epochStart{{stored.Offset, epoch}},
 	}
@@ -154,11 +159,22 @@ func (cs *claims) setPaused(a *driver.Assignment, paused bool) {
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	tp := partitionOf(a)
-	switch c := cs.live[tp]; {
-	case c == nil || c.Assignment != a:
-	case paused:
+	c := cs.live[tp]
+	if c == nil || c.Assignment != a {
+		return
+	}
+	if c.paused = paused; paused {
 		cs.client.PauseFetchPartitions(tp.asMap())
-	default:
+	} else {
+		cs.client.ResumeFetchPartitions(tp.asMap())
+	}
+}
+
+// resumeUnlessPaused ends a pause of the driver's own.
+func (cs *claims) resumeUnlessPaused(tp topicPartition) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if c := cs.live[tp]; c == nil || !c.paused {
 		cs.client.ResumeFetchPartitions(tp.asMap())
 	}
 }

@@ -16,88 +16,128 @@ import (
 
 // Commit implements [driver.Consumer].
 func (c *consumer) Commit(ctx context.Context, commits []driver.Commit) error {
-	limit := c.metadataLimit
-	longest, err := c.commit(ctx, commits)
-	for errors.Is(err, kerr.OffsetMetadataTooLarge) && longest > 0 {
-		c.metadataLimit = longest * 3 / 4
-		longest, err = c.commit(ctx, commits)
+	for {
+		entries := c.entries(commits)
+		err := c.commit(ctx, entries)
+		if err == nil {
+			return nil
+		}
+		// Under transactions the engine must first ask what the new limit covers.
+		if !c.shrinkCheckpoints(err, entries) || c.member.transactional() {
+			return fmt.Errorf("kafka: %w", c.explainCommit(err))
+		}
 	}
-	if c.metadataLimit != limit {
-		c.sub.Report(driver.NewEvent(driver.RiskySetting, fmt.Sprintf("the broker refused a checkpoint, so they are now cut to %d bytes and more "+
-			"may run again after a restart: raise its offset.metadata.max.bytes to %d", c.metadataLimit, checkpoint.DefaultLimit), nil))
-	}
-	switch {
-	case err == nil:
-		return nil
-	case isDenied(err):
-		return fmt.Errorf("kafka: commit %w: grant READ on group %q and its topics: %w", driver.ErrRefused, c.sub.Group, err)
-	}
-	return fmt.Errorf("kafka: commit: %w", err)
 }
 
-// commit makes one request, and also returns the length of its longest checkpoint.
-func (c *consumer) commit(ctx context.Context, commits []driver.Commit) (longest int, err error) {
-	offsets := map[string]map[int32]kgo.EpochOffset{}
-	notes := make(map[topicPartition]note, len(commits))
+// An entry is what a commit stores for one claim.
+type entry struct {
+	claim    *claim
+	progress driver.Progress
+	at       kgo.EpochOffset
+	text     string // the checkpoint
+}
+
+// entries has one for each commit whose assignment is live, and this member's.
+func (c *consumer) entries(commits []driver.Commit) []entry {
+	var entries []entry
 	for _, commit := range commits {
 		claim := c.claims.of(commit.Assignment)
 		if claim == nil {
 			continue
 		}
-		if offsets[claim.Topic] == nil {
-			offsets[claim.Topic] = map[int32]kgo.EpochOffset{}
+		progress, limit := commit.Progress, c.metadataLimit
+		if c.member.transactional() {
+			progress, limit = keepHorizon(progress, claim.published, limit)
 		}
-		offsets[claim.Topic][claim.Partition] = claim.finish(commit.Offset)
-		text := checkpoint.Encode(commit.Progress, c.sources[claim.Topic].id, c.metadataLimit)
-		notes[partitionOf(claim.Assignment)] = note{claim.Assignment, text}
-		longest = max(longest, len(text))
+		entries = append(entries, entry{claim, progress, claim.finish(progress.Offset), checkpoint.Encode(progress, c.sources[claim.Topic].id, limit)})
+	}
+	return entries
+}
+
+// shrinkCheckpoints lowers the limit if err asks for that, and reports whether it has.
+func (c *consumer) shrinkCheckpoints(err error, entries []entry) bool {
+	longest := 0
+	for _, entry := range entries {
+		longest = max(longest, len(entry.text))
+	}
+	if !errors.Is(err, kerr.OffsetMetadataTooLarge) || longest == 0 {
+		return false
+	}
+	c.metadataLimit = min(c.metadataLimit, longest) * 3 / 4
+	c.member.shrunk.Do(func() {
+		c.sub.Report(driver.NewEvent(driver.RiskySetting, fmt.Sprintf("the broker refused a checkpoint of %d bytes, so they are now cut and more "+
+			"may run again after a restart: raise its offset.metadata.max.bytes to %d", longest, checkpoint.DefaultLimit), nil))
+	})
+	return true
+}
+
+func (c *consumer) explainCommit(err error) error {
+	if isDenied(err) {
+		return fmt.Errorf("commit %w: grant READ on group %q and its topics: %w", driver.ErrRefused, c.sub.Group, err)
+	}
+	return fmt.Errorf("commit: %w", err)
+}
+
+// commit makes one request.
+func (c *consumer) commit(ctx context.Context, entries []entry) (err error) {
+	offsets := map[string]map[int32]kgo.EpochOffset{}
+	byPartition := make(map[topicPartition]*entry, len(entries))
+	for i, entry := range entries {
+		tp := partitionOf(entry.claim.Assignment)
+		if offsets[tp.topic] == nil {
+			offsets[tp.topic] = map[int32]kgo.EpochOffset{}
+		}
+		offsets[tp.topic][tp.partition], byPartition[tp] = entry.at, &entries[i]
 	}
 
-	ctx = kgo.PreCommitFnContext(ctx, func(req *kmsg.OffsetCommitRequest) error {
-		c.annotate(req, notes)
-		return nil
-	})
+	ctx = kgo.PreCommitFnContext(ctx, func(req *kmsg.OffsetCommitRequest) error { return c.annotate(req, byPartition) })
 	c.conn.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, reqErr error) {
 		if err = reqErr; err == nil {
 			err = commitError(resp)
 		}
 	})
-	return longest, err
-}
-
-// A note is the checkpoint to store beside an assignment's offset.
-type note struct {
-	assignment *driver.Assignment
-	text       string
+	return err
 }
 
 // annotate adds the checkpoints to a request that is about to go. It may have
 // waited through a rejoin, and would carry the new generation: so it also drops
 // the partitions whose assignment has ended since.
-func (c *consumer) annotate(req *kmsg.OffsetCommitRequest, notes map[topicPartition]note) {
+func (c *consumer) annotate(req *kmsg.OffsetCommitRequest, entries map[topicPartition]*entry) error {
 	for i := range req.Topics {
 		topic := &req.Topics[i]
 		live := topic.Partitions[:0]
 		for _, partition := range topic.Partitions {
-			if note := notes[topicPartition{topic.Topic, partition.Partition}]; c.claims.of(note.assignment) != nil {
-				partition.Metadata = &note.text
-				live = append(live, partition)
+			entry := entries[topicPartition{topic.Topic, partition.Partition}]
+			if c.claims.of(entry.claim.Assignment) == nil {
+				continue
 			}
+			if c.member.transactional() && entry.claim.memberID != req.MemberID {
+				return errEvicted
+			}
+			partition.Metadata = &entry.text
+			live = append(live, partition)
 		}
 		topic.Partitions = live
 	}
 	req.Topics = slices.DeleteFunc(req.Topics, func(t kmsg.OffsetCommitRequestTopic) bool { return len(t.Partitions) == 0 })
+	return nil
 }
 
-// commitError joins the distinct codes of a response's partitions.
 func commitError(resp *kmsg.OffsetCommitResponse) error {
-	var errs []error
+	var codes distinctCodes
 	for _, topic := range resp.Topics {
 		for _, partition := range topic.Partitions {
-			if err := kerr.ErrorForCode(partition.ErrorCode); err != nil && !slices.Contains(errs, err) {
-				errs = append(errs, err)
-			}
+			codes.add(partition.ErrorCode)
 		}
 	}
-	return errors.Join(errs...)
+	return errors.Join(codes...)
+}
+
+// distinctCodes are the errors of a response's partitions, each once.
+type distinctCodes []error
+
+func (d *distinctCodes) add(code int16) {
+	if err := kerr.ErrorForCode(code); err != nil && !slices.Contains(*d, err) {
+		*d = append(*d, err)
+	}
 }

@@ -20,12 +20,20 @@ type membership struct {
 	// stored passes from onOffsetsFetched to place, which follows on the same goroutine.
 	stored map[topicPartition]storedOffset
 
+	startOver func()    // the transactor's, or nil; fixed before Start
+	shrunk    sync.Once // reports that checkpoints are cut
+
 	// mu is held over each call of the sink and each change to the claims.
 	mu       sync.Mutex
 	sink     driver.Sink
 	joined   bool                    // whether the sink has had its first Assign
 	unplaced map[topicPartition]bool // assigned by the group, position not yet known
+
+	id        string                    // the member's, at the last assignment
+	suspended map[topicPartition]*claim // ended by a failed transaction, though the partition is still ours
 }
+
+func (m *membership) transactional() bool { return m.startOver != nil }
 
 // onAssigned announces a member that has nothing to read. One that has is
 // announced by place.
@@ -33,6 +41,13 @@ func (c *consumer) onAssigned(_ context.Context, _ *kgo.Client, added map[string
 	c.watch.joined()
 	c.member.mu.Lock()
 	defer c.member.mu.Unlock()
+	id, _ := c.conn.GroupMetadata()
+	if c.member.transactional() && id != c.member.id && len(c.claims.partitions()) > 0 {
+		// Evicted while rejoining, the client keeps partitions that another may have read meanwhile.
+		c.suspend()
+		c.member.startOver()
+	}
+	c.member.id = id
 	for _, tp := range flatten(added) {
 		c.member.unplaced[tp] = true
 	}
@@ -42,20 +57,25 @@ func (c *consumer) onAssigned(_ context.Context, _ *kgo.Client, added map[string
 }
 
 func (c *consumer) onOffsetsFetched(_ context.Context, _ *kgo.Client, resp *kmsg.OffsetFetchResponse) error {
-	c.member.stored = map[topicPartition]storedOffset{}
+	c.member.stored = storedOffsets(resp)
+	return nil
+}
+
+func storedOffsets(resp *kmsg.OffsetFetchResponse) map[topicPartition]storedOffset {
+	offsets := map[topicPartition]storedOffset{}
 	for _, topic := range resp.Topics {
 		for _, partition := range topic.Partitions {
 			if partition.ErrorCode != 0 || partition.Offset < 0 {
 				continue
 			}
-			stored := storedOffset{offset: partition.Offset}
+			stored := storedOffset{offset: partition.Offset, epoch: partition.LeaderEpoch}
 			if partition.Metadata != nil {
 				stored.metadata = *partition.Metadata
 			}
-			c.member.stored[topicPartition{topic.Topic, partition.Partition}] = stored
+			offsets[topicPartition{topic.Topic, partition.Partition}] = stored
 		}
 	}
-	return nil
+	return offsets
 }
 
 // place settles where each new partition starts, and announces them. The client
@@ -72,7 +92,7 @@ func (c *consumer) place(ctx context.Context, offsets map[string]map[int32]kgo.O
 			}
 		}
 	}
-	positions, err := c.position(ctx, partitions, c.member.stored)
+	positions, err := c.startingPositions(ctx, partitions)
 	if err != nil {
 		if ctx.Err() == nil {
 			c.fail(err)
@@ -80,11 +100,9 @@ func (c *consumer) place(ctx context.Context, offsets map[string]map[int32]kgo.O
 		return nil, err
 	}
 
+	c.reportPositions(positions)
 	var made []*claim
 	for tp, position := range positions {
-		for _, event := range position.events {
-			c.sub.Report(event)
-		}
 		made = append(made, newClaim(tp, position.Progress, position.epoch))
 		offsets[tp.topic][tp.partition] = kgo.NewOffset().At(position.Offset).WithEpoch(position.epoch)
 	}
@@ -93,7 +111,32 @@ func (c *consumer) place(ctx context.Context, offsets map[string]map[int32]kgo.O
 	c.lose(c.claims.among(partitions)) // the client may start a partition over without a revoke
 	c.gate.clear()
 	c.assign(made)
+	c.unsuspend(partitions)
 	return offsets, nil
+}
+
+// startingPositions waits for every leader under transactions. Without its word a
+// checkpoint is discarded, and the outputs that it covers would be repeated.
+func (c *consumer) startingPositions(ctx context.Context, partitions []topicPartition) (positions map[topicPartition]position, err error) {
+	if !c.member.transactional() {
+		return c.position(ctx, partitions, c.member.stored)
+	}
+	err = c.insist(ctx, func(ctx context.Context) (err error) {
+		positions, err = c.tryPosition(ctx, partitions, c.member.stored, false)
+		return err
+	})
+	if err != nil && ctx.Err() != nil {
+		return nil, ctx.Err() // the client tells a rebalance from a failure by this
+	}
+	return positions, err
+}
+
+func (c *consumer) reportPositions(positions map[topicPartition]position) {
+	for _, position := range positions {
+		for _, event := range position.events {
+			c.sub.Report(event)
+		}
+	}
 }
 
 func (c *consumer) onRevoked(_ context.Context, _ *kgo.Client, revoked map[string][]int32) {
@@ -136,6 +179,7 @@ func (c *consumer) restart(old *claim, offset int64) (int64, bool) {
 func (c *consumer) assign(made []*claim) {
 	assignments := make([]*driver.Assignment, len(made))
 	for i, claim := range made {
+		claim.memberID = c.member.id
 		c.claims.add(claim)
 		delete(c.member.unplaced, partitionOf(claim.Assignment))
 		assignments[i] = claim.Assignment
@@ -153,6 +197,7 @@ func (c *consumer) giveUp(taken map[string][]int32) []*driver.Assignment {
 	for _, tp := range partitions {
 		delete(c.member.unplaced, tp)
 	}
+	c.unsuspend(partitions)
 	return c.claims.among(partitions)
 }
 

@@ -1,0 +1,175 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/checkpoint"
+)
+
+// A transactor adds transactions to the members of a listener (I10). It writes on a
+// client of its own, so that a failure costs no member its place in the group.
+type transactor struct {
+	driver.Consumer
+	members        []*consumer
+	stopWhenFenced bool
+
+	turn   chan struct{} // holds a token while the writer is in use
+	writer *txnWriter
+
+	aborted    chan struct{} // asks for a recovery
+	life       context.Context
+	end        context.CancelFunc
+	recovering sync.WaitGroup
+}
+
+var _ driver.Transactor = (*transactor)(nil)
+
+func transactionalID(prefix, unique string) string { return prefix + ":" + unique }
+
+// newTransactor takes members that have not started, the listener's own group first.
+// On an error the caller closes base.
+func newTransactor(ctx context.Context, base driver.Consumer, members []*consumer, stopWhenFenced bool) (driver.Consumer, error) {
+	first := members[0]
+	if first.set.isolation == readUncommitted {
+		return nil, errors.New("ExactlyOnce would handle records of aborted transactions: remove kgo.FetchIsolationLevel from Broker.Options")
+	}
+	id := transactionalID(first.sub.Group, cmp.Or(option[string](first.conn.Client, kgo.InstanceID), rand.Text()))
+	t := &transactor{
+		Consumer:       base,
+		members:        members,
+		stopWhenFenced: stopWhenFenced,
+		turn:           make(chan struct{}, 1),
+		writer:         &txnWriter{set: first.set, id: id, report: first.sub.Report},
+		aborted:        make(chan struct{}, 1),
+	}
+	ctx, cancel := context.WithTimeout(ctx, setupPatience)
+	defer cancel()
+	if err := persist(ctx, func() error { return t.settle(ctx) }); err != nil {
+		return nil, err
+	}
+	for _, c := range members {
+		c.member.startOver = t.startOver
+	}
+	t.life, t.end = context.WithCancel(context.Background())
+	t.recovering.Go(t.recoverAlways)
+	return t, nil
+}
+
+// Covers implements [driver.Transactor].
+func (t *transactor) Covers(p driver.Progress) int64 {
+	// A checkpoint must claim neither more nor less, whichever member stores it.
+	limit := checkpoint.DefaultLimit
+	for _, c := range t.members {
+		limit = min(limit, c.metadataLimit)
+	}
+	for _, c := range t.members {
+		c.metadataLimit = limit
+	}
+	return checkpoint.Covers(p, limit)
+}
+
+// Transact implements [driver.Transactor]. It leaves recovery to another goroutine,
+// because a revoke may be waiting for it to return.
+func (t *transactor) Transact(ctx context.Context, writes []driver.Write, commits []driver.Commit) (atFault []error, err error) {
+	err = t.withWriter(ctx, func() (err error) {
+		atFault, err = t.transact(ctx, writes, commits)
+		return err
+	})
+	switch {
+	case err == nil:
+		return nil, nil
+	case errors.Is(err, kerr.TransactionalIDAuthorizationFailed) && !errors.Is(err, driver.ErrRefused):
+		err = t.writer.denied(err)
+	case t.stopWhenFenced && isFenced(err):
+		err = refused(fmt.Errorf("the listener was fenced, and Broker.StopWhenFenced is set: %w", err))
+	}
+	if !errors.Is(err, driver.ErrRefused) {
+		t.startOver()
+	}
+	return atFault, fmt.Errorf("kafka: %w", err)
+}
+
+func (t *transactor) transact(ctx context.Context, writes []driver.Write, commits []driver.Commit) (atFault []error, err error) {
+	shares, err := t.share(commits)
+	if err != nil {
+		return nil, err
+	}
+	errs, err := t.writer.write(ctx, len(writes), func(i int) driver.Write { return writes[i] })
+	if err != nil {
+		return nil, err
+	}
+	if errs != nil {
+		return t.blame(ctx, writes, errs)
+	}
+	for _, share := range shares {
+		if err := share.send(ctx, t.writer); err != nil {
+			return nil, err
+		}
+	}
+	if err := t.writer.commit(ctx); err != nil {
+		return nil, err
+	}
+	for _, share := range shares {
+		for _, entry := range share.entries {
+			entry.claim.published = entry.progress
+		}
+	}
+	return nil, nil
+}
+
+// blame keeps the errors of those writes that are themselves at fault.
+func (t *transactor) blame(ctx context.Context, writes []driver.Write, errs []error) (atFault []error, err error) {
+	_, err = firstFailure(errs)
+	if errors.Is(err, driver.ErrRefused) {
+		err = errors.New(err.Error()) // a refused write does not end the listener
+	}
+	missing := map[string]bool{}
+	for i, cause := range errs {
+		if cause == nil || errors.Is(cause, driver.ErrRefused) {
+			continue
+		}
+		topic := cmp.Or(writes[i].Topic, t.writer.set.defaultTopic)
+		if _, asked := missing[topic]; !asked {
+			found, err := t.writer.client.destinations.admin.locate(ctx, false, topic)
+			missing[topic] = err == nil && found[topic].missing()
+		}
+		if !missing[topic] {
+			errs[i] = nil
+		}
+	}
+	return errs, err
+}
+
+func isFenced(err error) bool {
+	return errors.Is(err, errEvicted) || isStaleGeneration(err) ||
+		isAny(err, kerr.ProducerFenced, kerr.InvalidProducerEpoch, kerr.UnknownMemberID, kerr.FencedInstanceID, kerr.FencedMemberEpoch)
+}
+
+func (t *transactor) withWriter(ctx context.Context, use func() error) error {
+	select {
+	case t.turn <- struct{}{}:
+		defer func() { <-t.turn }()
+		return use()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Close implements [driver.Consumer].
+func (t *transactor) Close(ctx context.Context) error {
+	t.end()
+	t.recovering.Wait()
+	t.turn <- struct{}{} // a transaction under way ends with its own context
+	t.writer.close(ctx)
+	<-t.turn
+	return t.Consumer.Close(ctx)
+}

@@ -1,0 +1,202 @@
+package kafka
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/hearken-go/hearken/driver"
+)
+
+// startOver has every partition assigned anew, at what the broker has committed. It does not block.
+func (t *transactor) startOver() {
+	select {
+	case t.aborted <- struct{}{}:
+	default:
+	}
+}
+
+func (t *transactor) recoverAlways() {
+	for {
+		select {
+		case <-t.aborted:
+		case <-t.life.Done():
+			return
+		}
+		if err := t.recover(t.life); err != nil && t.life.Err() == nil {
+			t.members[0].fail(fmt.Errorf("recover from a failed transaction: %w", err))
+		}
+	}
+}
+
+// recover keeps trying through an outage.
+func (t *transactor) recover(ctx context.Context) error {
+	for _, c := range t.members {
+		c.member.mu.Lock()
+		c.suspend()
+		c.member.mu.Unlock()
+	}
+	if err := t.members[0].insist(ctx, t.settle); err != nil {
+		return err
+	}
+	for _, c := range t.members {
+		if err := c.insist(ctx, c.reinstate); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// settle makes the outcome of the last transaction certain.
+func (t *transactor) settle(ctx context.Context) error {
+	return t.withWriter(ctx, func() error { return t.writer.ready(ctx, false) })
+}
+
+// persist repeats try until it succeeds or never will. If ctx ends, it returns the last telling error.
+func persist(ctx context.Context, try func() error) error {
+	var last error
+	for failures := 0; ; failures++ {
+		err := try()
+		if err == nil || errors.Is(err, driver.ErrRefused) || errors.Is(err, errNoPosition) || isDenied(err) {
+			return err
+		}
+		if last == nil || ctx.Err() == nil {
+			last = err
+		}
+		if !sleep(ctx, backoff(min(failures, 5))) {
+			return last
+		}
+	}
+}
+
+// insist is persist for a step that reading waits on, so the watch hears if it keeps failing (I11).
+func (c *consumer) insist(ctx context.Context, try func(context.Context) error) error {
+	defer c.watch.placing(nil)
+	failures := 0
+	return persist(ctx, func() error {
+		ctx, cancel := context.WithTimeout(ctx, setupPatience)
+		defer cancel()
+		err := try(ctx)
+		if failures++; err != nil && failures > 2 {
+			c.watch.placing(err)
+		}
+		return err
+	})
+}
+
+// suspend ends every claim, and stops fetching its partition until reinstate or
+// the group takes it. It needs c.member.mu.
+func (c *consumer) suspend() {
+	partitions := c.claims.partitions()
+	if c.member.suspended == nil {
+		c.member.suspended = map[topicPartition]*claim{}
+	}
+	for _, tp := range partitions {
+		c.member.suspended[tp] = c.claims.at(tp)
+	}
+	c.lose(c.claims.among(partitions))
+	for _, tp := range partitions {
+		c.conn.PauseFetchPartitions(tp.asMap())
+	}
+}
+
+// unsuspend lets the client fetch those of the partitions that were suspended. It needs c.member.mu.
+func (c *consumer) unsuspend(partitions []topicPartition) {
+	for _, tp := range partitions {
+		if c.member.suspended[tp] != nil {
+			delete(c.member.suspended, tp)
+			c.claims.resumeUnlessPaused(tp)
+		}
+	}
+}
+
+// reinstate assigns the suspended partitions anew.
+func (c *consumer) reinstate(ctx context.Context) error {
+	c.member.mu.Lock()
+	suspended, memberID := maps.Clone(c.member.suspended), c.member.id
+	c.member.mu.Unlock()
+	if len(suspended) == 0 {
+		return nil
+	}
+	positions, err := c.stablePositions(ctx, suspended)
+	if err != nil {
+		return err
+	}
+
+	c.member.mu.Lock()
+	defer c.member.mu.Unlock()
+	if c.member.id != memberID {
+		return errEvicted // the positions may be old
+	}
+	maps.DeleteFunc(positions, func(tp topicPartition, _ position) bool { return c.member.suspended[tp] != suspended[tp] })
+	seeks := map[string]map[int32]kgo.EpochOffset{}
+	var made []*claim
+	for tp, position := range positions {
+		if seeks[tp.topic] == nil {
+			seeks[tp.topic] = map[int32]kgo.EpochOffset{}
+		}
+		seeks[tp.topic][tp.partition] = kgo.EpochOffset{Epoch: noEpoch, Offset: position.Offset}
+		made = append(made, newClaim(tp, position.Progress, position.epoch))
+	}
+	c.gate.clear() // a poll from before the pause may hold records
+	c.conn.SetOffsets(seeks)
+	c.assign(made)
+	c.unsuspend(slices.Collect(maps.Keys(positions)))
+	return nil
+}
+
+// stablePositions finds where the claims' successors start.
+func (c *consumer) stablePositions(ctx context.Context, ended map[topicPartition]*claim) (map[topicPartition]position, error) {
+	stored, err := c.fetchStable(ctx, slices.Collect(maps.Keys(ended)))
+	if err != nil {
+		return nil, fmt.Errorf("read the offsets of group %q: %w", c.sub.Group, explain(err))
+	}
+	for tp, old := range ended {
+		if _, ok := stored[tp]; !ok { // looking for the log's end again would skip records
+			stored[tp] = storedOffset{offset: old.Stored.Offset, epoch: noEpoch}
+		}
+	}
+	positions, err := c.tryPosition(ctx, slices.Collect(maps.Keys(ended)), stored, false)
+	c.reportPositions(positions)
+	return positions, err
+}
+
+// fetchStable fails while a transaction has offsets pending for one of the partitions.
+func (c *consumer) fetchStable(ctx context.Context, partitions []topicPartition) (map[topicPartition]storedOffset, error) {
+	byTopic := map[string][]int32{}
+	for _, tp := range partitions {
+		byTopic[tp.topic] = append(byTopic[tp.topic], tp.partition)
+	}
+	group := kmsg.NewOffsetFetchRequestGroup()
+	group.Group = c.sub.Group
+	for topic, asked := range byTopic {
+		group.Topics = append(group.Topics, kmsg.OffsetFetchRequestGroupTopic{Topic: topic, TopicID: c.sources[topic].id, Partitions: asked})
+	}
+	req := kmsg.NewPtrOffsetFetchRequest()
+	req.RequireStable, req.Groups = true, []kmsg.OffsetFetchRequestGroup{group}
+	resp, err := req.RequestWith(ctx, c.conn.Client)
+	if err != nil {
+		return nil, err
+	}
+	err = kerr.ErrorForCode(resp.ErrorCode)
+	answered := 0
+	for _, topic := range resp.Topics {
+		for _, partition := range topic.Partitions {
+			if _, asked := byTopic[topic.Topic]; asked {
+				answered++
+			}
+			err = cmp.Or(err, kerr.ErrorForCode(partition.ErrorCode))
+		}
+	}
+	if err == nil && answered < len(partitions) {
+		err = kerr.UnknownTopicOrPartition
+	}
+	return storedOffsets(resp), err
+}
