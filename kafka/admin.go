@@ -87,6 +87,21 @@ func (a *admin) locate(ctx context.Context, autoCreate bool, names ...string) (m
 	return topics, nil
 }
 
+// list names the topics that the client may describe.
+func (a *admin) list(ctx context.Context) ([]string, error) {
+	resp, err := kmsg.NewPtrMetadataRequest().RequestWith(ctx, a.client)
+	if err != nil {
+		return nil, fmt.Errorf("list topics: %w", explain(err))
+	}
+	var names []string
+	for _, topic := range resp.Topics {
+		if topic.Topic != nil {
+			names = append(names, *topic.Topic)
+		}
+	}
+	return names, nil
+}
+
 // describe is locate with the configs of those topics that allow it.
 func (a *admin) describe(ctx context.Context, autoCreate bool, names ...string) (map[string]*topicInfo, error) {
 	topics, err := a.locate(ctx, autoCreate, names...)

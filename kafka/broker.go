@@ -33,6 +33,14 @@ type Broker struct {
 	// Topics are made to exist before a listener or publisher starts.
 	Topics []Topic
 
+	// SpringRetry, if set, gives retry topics, their groups, their headers and the
+	// dead-letter topics the names that Spring's @RetryableTopic does.
+	SpringRetry *SpringRetry
+
+	// ReplyTopic is where Publisher.Request asks for its replies. Empty means the
+	// request's topic with "-replies" added. Publishers may share one.
+	ReplyTopic string
+
 	// StopWhenFenced makes Run return an error when an ExactlyOnce listener is fenced,
 	// instead of rejoining its group.
 	StopWhenFenced bool
@@ -55,7 +63,7 @@ func (b *Broker) Subscribe(ctx context.Context, sub driver.Subscription) (driver
 	if err = errors.Join(err, checkSubscription(sub, set)); err != nil {
 		return nil, fmt.Errorf("kafka: %w", err)
 	}
-	c, err := openConsumer(ctx, set, sub)
+	c, err := subscribe(ctx, set, sub)
 	if err != nil {
 		return nil, fmt.Errorf("kafka: %w", err)
 	}

@@ -2,7 +2,8 @@ package kafka
 
 import (
 	"context"
-	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -43,14 +44,14 @@ type consumer struct {
 // A source is a topic that the consumer reads.
 type source struct {
 	id            [16]byte
+	retry         *retryTopic // nil for one of the listener's own topics
+	leaders       map[int32]bool
 	partitions    int          // once open, for the watch alone
 	timestampType atomic.Int32 // of the last record fetched
 }
 
-func openConsumer(ctx context.Context, set *settings, sub driver.Subscription) (*consumer, error) {
-	if sub.Report == nil {
-		sub.Report = func(driver.Event) {}
-	}
+// newConsumer does no I/O.
+func newConsumer(set *settings, sub driver.Subscription) (*consumer, error) {
 	c := &consumer{
 		set:           set,
 		sub:           sub,
@@ -71,9 +72,8 @@ func openConsumer(ctx context.Context, set *settings, sub driver.Subscription) (
 	c.claims.client = c.conn.Client
 	c.life, c.end = context.WithCancel(context.Background())
 
-	if err := c.prepare(ctx); err != nil {
-		c.end()
-		c.producer.drop()
+	if err := c.sizer.attach(c.conn.Client, set); err != nil {
+		c.drop()
 		return nil, err
 	}
 	return c, nil
@@ -98,37 +98,22 @@ func (c *consumer) options() []kgo.Opt {
 	}
 }
 
-func (c *consumer) prepare(ctx context.Context) error {
-	if err := c.sizer.attach(c.conn.Client, c.set); err != nil {
-		return err
-	}
-	if err := c.conn.greet(ctx); err != nil {
-		return err
-	}
-	ctx, cancel := context.WithTimeout(ctx, setupPatience)
-	defer cancel()
-	probed := make(chan error, 1)
-	go func() { probed <- c.admin.probeGroup(ctx, c.sub.Group) }()
-	topics, err := provision(ctx, c.admin, c.set.declared, c.sub)
-	if err = errors.Join(err, <-probed); err != nil {
-		return err
-	}
-
+// read adds a topic to those that Start begins on.
+func (c *consumer) read(topic *topicInfo, retry *retryTopic) {
+	c.sources[topic.name] = &source{id: topic.id, retry: retry, leaders: topic.leaders, partitions: topic.partitions}
 	leaders := map[int32]bool{}
-	for _, name := range c.sub.Topics {
-		c.sources[name] = &source{id: topics[name].id, partitions: topics[name].partitions}
-		for leader := range topics[name].leaders {
-			leaders[leader] = true
-		}
+	for _, source := range c.sources {
+		maps.Copy(leaders, source.leaders)
 	}
 	c.leaders = len(leaders)
-	return nil
 }
+
+func (c *consumer) topics() []string { return slices.Collect(maps.Keys(c.sources)) }
 
 // Start implements [driver.Consumer].
 func (c *consumer) Start(sink driver.Sink) error {
 	c.member.sink = sink
-	c.conn.AddConsumeTopics(c.sub.Topics...)
+	c.conn.AddConsumeTopics(c.topics()...)
 	c.watching.Go(func() { c.watch.run(c.life) })
 	return nil
 }
@@ -156,6 +141,12 @@ func (c *consumer) Close(ctx context.Context) error {
 	c.conn.shut(ctx)
 	c.producer.drop()
 	return nil
+}
+
+// drop closes a consumer that has not started.
+func (c *consumer) drop() {
+	c.end()
+	c.producer.drop()
 }
 
 // fail makes Fetch return err, unless it has an earlier one.

@@ -35,11 +35,15 @@ func DeadLetter(rec *kgo.Record, group string, err error) *kgo.Record {
 
 // DeadLetter implements [driver.Dialect].
 func (c *consumer) DeadLetter(rec *driver.Record, fault *driver.Fault) driver.Outgoing {
-	var timestampType int8
-	if source := c.sources[rec.Topic]; source != nil {
-		timestampType = int8(source.timestampType.Load())
+	return c.set.spring.chain(c.sub, rec.Topic).DeadLetter(rec, fault, c.timestampType(rec.Topic))
+}
+
+func (c *consumer) timestampType(topic string) string {
+	var code int8
+	if source := c.sources[topic]; source != nil {
+		code = int8(source.timestampType.Load())
 	}
-	return wire.DeadLetter(rec, fault, timestampTypeName(timestampType))
+	return timestampTypeName(code)
 }
 
 func timestampTypeName(code int8) string {

@@ -20,21 +20,32 @@ type mishap struct {
 
 // Fetch implements [driver.Consumer].
 func (c *consumer) Fetch(ctx context.Context) ([]driver.Fetched, error) {
+	if err := c.gather(ctx, ctx); err != nil {
+		return nil, err
+	}
+	if len(c.fetched) == 0 {
+		return nil, ctx.Err()
+	}
+	return c.fetched, nil
+}
+
+// gather fills c.fetched, unless wait ends first. It polls once even then.
+func (c *consumer) gather(ctx, wait context.Context) error {
 	clear(c.fetched)
 	c.fetched = c.fetched[:0]
-	for len(c.fetched) == 0 {
-		if err := ctx.Err(); err != nil {
-			return nil, err
-		}
-		mishaps, err := c.poll(ctx)
+	for ctx.Err() == nil {
+		mishaps, err := c.poll(wait)
 		for i := 0; i < len(mishaps) && err == nil; i++ {
 			err = c.mend(ctx, mishaps[i])
 		}
 		if err != nil {
-			return nil, fmt.Errorf("kafka: %w", err)
+			return fmt.Errorf("kafka: %w", err)
+		}
+		if len(c.fetched) > 0 || wait.Err() != nil {
+			break
 		}
 	}
-	return c.fetched, nil
+	return nil
 }
 
 // poll adds what the client has fetched to c.fetched.
@@ -46,7 +57,10 @@ func (c *consumer) poll(ctx context.Context) ([]mishap, error) {
 	}
 	fetches := c.conn.PollFetches(ctx)
 	if ctx.Err() != nil && errors.Is(fetches.Err0(), ctx.Err()) {
-		return nil, nil
+		var noWait context.Context // how the client is asked for just what it holds
+		if fetches = c.conn.PollFetches(noWait); len(fetches) == 0 {
+			return nil, nil
+		}
 	}
 	c.sizer.polled()
 	lent := c.slabs.collect()
@@ -95,10 +109,17 @@ func (c *consumer) take(claim *claim, p *kgo.FetchPartition, lent loans) driver.
 		}
 		kept++
 	}
-	if kept > 0 {
-		c.sources[claim.Topic].timestampType.Store(int32(p.Records[kept-1].Attrs.TimestampType()))
-		fetched.Records = &run{records: p.Records[:kept], slabs: slabs}
+	if kept == 0 {
+		return fetched
 	}
+	source, records := c.sources[claim.Topic], &run{records: p.Records[:kept], slabs: slabs}
+	if source.retry != nil {
+		source.retry.restore(&fetched, records.records)
+		records.Release()
+		return fetched
+	}
+	source.timestampType.Store(int32(p.Records[kept-1].Attrs.TimestampType()))
+	fetched.Records = records
 	return fetched
 }
 
@@ -147,8 +168,9 @@ func (c *consumer) reposition(ctx context.Context, claim *claim) error {
 		c.ease(ctx)
 		return nil
 	}
+	_, reset := c.landings(tp.topic)
 	switch log := logs[tp]; {
-	case c.set.reset.strict:
+	case reset.strict:
 		return outOfRange(tp, from, log)
 	case from < log.start:
 		c.Rewind(map[*driver.Assignment]int64{claim.Assignment: log.start})
@@ -156,7 +178,7 @@ func (c *consumer) reposition(ctx context.Context, claim *claim) error {
 		c.fetched = append(c.fetched, driver.Fetched{Assignment: claim.Assignment, Next: log.start, End: -1})
 		c.sub.Report(recordsLost(tp, from, log.start))
 	default:
-		if offsets, err := c.set.reset.resolve(ctx, c.conn.Client, logs, c.set.isolation); err == nil {
+		if offsets, err := reset.resolve(ctx, c.conn.Client, logs, c.set.isolation); err == nil {
 			c.reset(claim, from, offsets[tp])
 		}
 	}

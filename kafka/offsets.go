@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -152,4 +153,26 @@ func (l landing) resolve(ctx context.Context, client *kgo.Client, logs map[topic
 		}
 	}
 	return offsets, nil
+}
+
+// landingLogs are logs, by the landing that applies to them.
+type landingLogs map[landing]map[topicPartition]bounds
+
+func (ls landingLogs) add(l landing, tp topicPartition, log bounds) {
+	if ls[l] == nil {
+		ls[l] = map[topicPartition]bounds{}
+	}
+	ls[l][tp] = log
+}
+
+func (ls landingLogs) resolve(ctx context.Context, client *kgo.Client, isolation int8) (map[topicPartition]int64, error) {
+	all := map[topicPartition]int64{}
+	for l, logs := range ls {
+		offsets, err := l.resolve(ctx, client, logs, isolation)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(all, offsets)
+	}
+	return all, nil
 }

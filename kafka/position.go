@@ -27,6 +27,15 @@ type position struct {
 // errNoPosition marks a position that the user's options forbid us to make up.
 var errNoPosition = errors.New("set the group's offset, or give kgo.ConsumeStartOffset and kgo.ConsumeResetOffset a place to start")
 
+// landings says where a topic is read from with no position, and with one outside the
+// log. The user's options are not for retry topics, where they would skip waiting records.
+func (c *consumer) landings(topic string) (start, reset landing) {
+	if c.sources[topic].retry != nil {
+		return landing{at: earliest}, landing{at: earliest}
+	}
+	return c.set.start, c.set.reset
+}
+
 // position finds where each partition starts. It keeps trying until ctx ends.
 func (c *consumer) position(ctx context.Context, partitions []topicPartition, stored map[topicPartition]storedOffset) (map[topicPartition]position, error) {
 	for failures := 0; ; failures++ {
@@ -53,7 +62,7 @@ func (c *consumer) tryPosition(ctx context.Context, partitions []topicPartition,
 		return nil, ctx.Err()
 	}
 	positions := make(map[topicPartition]position, len(partitions))
-	unstored, overshot := map[topicPartition]bounds{}, map[topicPartition]bounds{}
+	unstored, overshot := landingLogs{}, landingLogs{}
 	for _, tp := range partitions {
 		log, listed := logs[tp]
 		at, isStored := stored[tp]
@@ -63,21 +72,22 @@ func (c *consumer) tryPosition(ctx context.Context, partitions []topicPartition,
 			}
 			log = bounds{at.offset, at.offset}
 		}
+		start, reset := c.landings(tp.topic)
 		switch {
-		case !isStored && c.set.start.none:
+		case !isStored && start.none:
 			return nil, fmt.Errorf("group %q has no offset for topic %q, partition %d: %w", c.sub.Group, tp.topic, tp.partition, errNoPosition)
 		case !isStored:
-			unstored[tp] = log
-		case c.set.reset.strict && (at.offset < log.start || at.offset > log.end):
+			unstored.add(start, tp, log)
+		case reset.strict && (at.offset < log.start || at.offset > log.end):
 			return nil, outOfRange(tp, at.offset, log)
 		case at.offset > log.end:
-			overshot[tp] = log
+			overshot.add(reset, tp, log)
 		default:
 			positions[tp] = resume(tp, at, log, c.sources[tp.topic].id)
 		}
 	}
 
-	starts, err := c.set.start.resolve(ctx, c.conn.Client, unstored, c.set.isolation)
+	starts, err := unstored.resolve(ctx, c.conn.Client, c.set.isolation)
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +95,7 @@ func (c *consumer) tryPosition(ctx context.Context, partitions []topicPartition,
 		event := driver.NewEvent(driver.NoStoredOffset, fmt.Sprintf("the group has no stored offset, so reading starts at %d", offset), nil)
 		positions[tp] = position{driver.At(offset), noEpoch, []driver.Event{event.At(tp.topic, tp.partition, offset)}}
 	}
-	resets, err := c.set.reset.resolve(ctx, c.conn.Client, overshot, c.set.isolation)
+	resets, err := overshot.resolve(ctx, c.conn.Client, c.set.isolation)
 	if err != nil {
 		return nil, err
 	}

@@ -15,6 +15,8 @@ type producer struct {
 	conn         *connection
 	destinations *destinations
 	boarding     *boarding
+	inbox        *inbox // nil in a listener
+	txns         transactions
 
 	// The most that the client buffers. Zero bytes is no limit.
 	maxRecords, maxBytes int64
@@ -48,10 +50,11 @@ func openProducer(ctx context.Context, set *settings) (*producer, error) {
 	if err != nil {
 		return nil, err
 	}
+	p.inbox = newInbox(set, p.destinations.admin)
 	if err = p.conn.greet(ctx); err == nil {
 		ctx, cancel := context.WithTimeout(ctx, setupPatience)
 		defer cancel()
-		_, err = provision(ctx, p.destinations.admin, set.declared, driver.Subscription{})
+		_, err = provision(ctx, p.destinations.admin, set, driver.Subscription{})
 	}
 	if err != nil {
 		p.drop()
@@ -75,7 +78,9 @@ func (p *producer) Publish(ctx context.Context, records []driver.Outgoing) []err
 
 // Close implements [driver.Producer].
 func (p *producer) Close() error {
+	p.closeTransactions()
 	p.drop()
+	p.inbox.close()
 	return nil
 }
 

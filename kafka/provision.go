@@ -29,10 +29,10 @@ type provisioner struct {
 
 // provision declares the topics, and checks and completes what sub reads and
 // writes. It returns all of those topics.
-func provision(ctx context.Context, a *admin, declared []Topic, sub driver.Subscription) (map[string]*topicInfo, error) {
-	deadLetters := deadLetterSources(sub)
-	names := slices.AppendSeq(slices.Clone(sub.Topics), maps.Keys(deadLetters))
-	for _, spec := range declared {
+func provision(ctx context.Context, a *admin, set *settings, sub driver.Subscription) (map[string]*topicInfo, error) {
+	deadLetters, retries := deadLetterSources(sub, set.spring), set.spring.retryTopics(sub)
+	names := slices.AppendSeq(slices.Concat(sub.Topics, namesOf(retries)), maps.Keys(deadLetters))
+	for _, spec := range set.declared {
 		names = append(names, spec.Name)
 	}
 	topics, err := a.describe(ctx, false, names...)
@@ -41,7 +41,7 @@ func provision(ctx context.Context, a *admin, declared []Topic, sub driver.Subsc
 	}
 
 	p := provisioner{admin: a, topics: topics, named: map[string]bool{}}
-	for _, spec := range declared {
+	for _, spec := range set.declared {
 		p.note(spec.Name, p.declare(ctx, spec))
 	}
 	for _, name := range sub.Topics {
@@ -52,17 +52,22 @@ func provision(ctx context.Context, a *admin, declared []Topic, sub driver.Subsc
 			p.note(name, p.ensureDeadLetter(ctx, name, deadLetters[name]))
 		}
 	}
+	for _, retry := range retries {
+		if !p.named[retry.Name] {
+			p.note(retry.Name, p.ensureRetry(ctx, retry))
+		}
+	}
 	return topics, errors.Join(p.problems...)
 }
 
 // deadLetterSources maps each dead-letter topic to the topics that feed it.
-func deadLetterSources(sub driver.Subscription) map[string][]string {
+func deadLetterSources(sub driver.Subscription, spring *SpringRetry) map[string][]string {
 	if sub.NoDeadLetter {
 		return nil
 	}
 	sources := map[string][]string{}
 	for _, topic := range sub.Topics {
-		name := cmp.Or(sub.DeadLetter, wire.DeadLetterTopic(topic))
+		name := cmp.Or(sub.DeadLetter, spring.chain(sub, topic).DeadLetterTopic())
 		sources[name] = append(sources[name], topic)
 	}
 	return sources
@@ -114,26 +119,37 @@ func (p *provisioner) ensureDeadLetter(ctx context.Context, name string, sourceN
 	for _, source := range sourceNames {
 		sources = append(sources, p.topics[source])
 	}
-	if p.topics[name].missing() {
-		if !p.noCreate && slices.ContainsFunc(sourceNames, func(source string) bool { return p.named[source] }) {
-			return nil // a misspelt source should leave no topic behind
+	topic, err := p.ensure(ctx, role, deadLetterSpec(name, sources...), sources...)
+	if topic != nil {
+		p.warn(role, topic, risks(topic, "dead letters", []string{"retention.ms", "retention.bytes"}, sources...))
+	}
+	return err
+}
+
+// ensure returns a topic that failed records of the sources can be written to, or nil.
+func (p *provisioner) ensure(ctx context.Context, role string, spec Topic, sources ...*topicInfo) (*topicInfo, error) {
+	if p.topics[spec.Name].missing() {
+		if !p.noCreate && slices.ContainsFunc(sources, func(source *topicInfo) bool { return p.named[source.name] }) {
+			return nil, nil // a misspelt source should leave no topic behind
 		}
-		if err := p.keep(p.create(ctx, deadLetterSpec(name, sources...), role)); err != nil {
-			return err
+		if err := p.keep(p.create(ctx, spec, role)); err != nil {
+			return nil, err
 		}
 	}
-
-	topic := p.topics[name]
+	topic := p.topics[spec.Name]
 	if err := topic.check(role, kmsg.ACLOperationWrite); err != nil {
-		return err
+		return nil, err
 	}
 	if strings.Contains(topic.configs["cleanup.policy"], "compact") {
-		return fmt.Errorf("%s %q is compacted, so one dead letter would erase another of its key: set its cleanup.policy to delete", role, name)
+		return nil, fmt.Errorf("%s %q is compacted, so one record would erase another of its key: set its cleanup.policy to delete", role, topic.name)
 	}
-	for _, risk := range deadLetterRisks(topic, sources) {
-		p.report(driver.NewEvent(driver.RiskySetting, fmt.Sprintf("%s %q %s", role, name, risk), nil).At(name, -1, -1))
+	return topic, nil
+}
+
+func (p *provisioner) warn(role string, topic *topicInfo, risks []string) {
+	for _, risk := range risks {
+		p.report(driver.NewEvent(driver.RiskySetting, fmt.Sprintf("%s %q %s", role, topic.name, risk), nil).At(topic.name, -1, -1))
 	}
-	return nil
 }
 
 // check says why the topic cannot be used for the operation, if it cannot.
@@ -169,19 +185,20 @@ func deadLetterSpec(name string, sources ...*topicInfo) Topic {
 	}}
 }
 
-func deadLetterRisks(topic *topicInfo, sources []*topicInfo) []string {
+// risks says how the topic may lose its contents. The unlimited configs should be -1.
+func risks(topic *topicInfo, contents string, unlimited []string, sources ...*topicInfo) []string {
 	if topic.configs == nil {
 		return []string{"may be compacted or may expire records: grant DESCRIBE_CONFIGS on it to have that checked"}
 	}
 	var risks []string
-	for _, key := range []string{"retention.ms", "retention.bytes"} {
+	for _, key := range unlimited {
 		if value := topic.configs[key]; value != "" && value != "-1" {
-			risks = append(risks, fmt.Sprintf("has %s=%s, so dead letters expire: set it to -1 to keep them", key, value))
+			risks = append(risks, fmt.Sprintf("has %s=%s, so %s expire: set it to -1 to keep them", key, value, contents))
 		}
 	}
 	for _, source := range sources {
 		if limit := topic.limit(); limit > 0 && limit < source.limit() {
-			risks = append(risks, fmt.Sprintf("has max.message.bytes=%d, below the %d of %q, so a large dead letter would stop the listener: raise it",
+			risks = append(risks, fmt.Sprintf("has max.message.bytes=%d, below the %d of %q, so a large record would stop the listener: raise it",
 				limit, source.limit(), source.name))
 		}
 	}

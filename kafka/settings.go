@@ -19,6 +19,10 @@ type settings struct {
 	noCreate bool
 	declared []Topic
 
+	spring         *SpringRetry // nil for Hearken's own names
+	replyTopic     string
+	stopWhenFenced bool
+
 	partitioner      kgo.Partitioner
 	choseCodec       bool // the user has set ProducerBatchCompression
 	defaultTopic     string
@@ -61,12 +65,15 @@ func (b *Broker) settings() (*settings, error) {
 		return nil, errors.New("the Broker is nil: pass &kafka.Broker{Seeds: ...}")
 	}
 	seeds, seedsErr := parseSeeds(b.Seeds)
-	set := &settings{seeds: seeds, options: b.Options, noCreate: b.NoCreate, declared: b.Topics}
+	set := &settings{
+		seeds: seeds, options: b.Options, noCreate: b.NoCreate, declared: b.Topics,
+		spring: b.SpringRetry, replyTopic: b.ReplyTopic, stopWhenFenced: b.StopWhenFenced,
+	}
 	optionsErr := set.readOptions()
 	if optionsErr != nil {
 		optionsErr = fmt.Errorf("in Broker.Options: %w", optionsErr)
 	}
-	if err := errors.Join(seedsErr, optionsErr, checkDeclarations(b.Topics)); err != nil {
+	if err := errors.Join(seedsErr, optionsErr, checkDeclarations(b.Topics), checkReplyTopic(b.ReplyTopic)); err != nil {
 		return nil, err
 	}
 	return set, nil

@@ -10,7 +10,6 @@ import (
 	"unicode"
 
 	"github.com/hearken-go/hearken/driver"
-	"github.com/hearken-go/hearken/internal/wire"
 )
 
 // parseSeeds accepts addresses as they are written in other clients' settings.
@@ -62,9 +61,20 @@ func checkDeclarations(topics []Topic) error {
 	return errors.Join(problems...)
 }
 
+func checkReplyTopic(name string) error {
+	if err := checkTopicName(name); name != "" && err != nil {
+		return fmt.Errorf("in Broker.ReplyTopic: %w", err)
+	}
+	return nil
+}
+
 // checkSubscription takes nil settings when they are wrong themselves.
 func checkSubscription(sub driver.Subscription, set *settings) error {
 	var problems []error
+	var spring *SpringRetry
+	if set != nil {
+		spring = set.spring
+	}
 	if sub.Group == "" {
 		problems = append(problems, errors.New("no consumer group: set Listener.Name"))
 	}
@@ -74,8 +84,8 @@ func checkSubscription(sub driver.Subscription, set *settings) error {
 	for _, topic := range sub.Topics {
 		if err := checkTopicName(topic); err != nil {
 			problems = append(problems, fmt.Errorf("in Listener.Topics: %w", err))
-		} else if sub.DeadLetter == "" && !sub.NoDeadLetter && checkTopicName(wire.DeadLetterTopic(topic)) != nil {
-			problems = append(problems, fmt.Errorf("the dead-letter name of topic %q would be too long: set Policy.DeadLetter", topic))
+		} else if sub.DeadLetter == "" && !sub.NoDeadLetter && checkTopicName(spring.chain(sub, topic).DeadLetterTopic()) != nil {
+			problems = append(problems, fmt.Errorf("the dead-letter name of topic %q would be too long or invalid: set Policy.DeadLetter", topic))
 		}
 	}
 	if sub.DeadLetter != "" && !sub.NoDeadLetter {
@@ -85,9 +95,25 @@ func checkSubscription(sub driver.Subscription, set *settings) error {
 			problems = append(problems, fmt.Errorf("the listener reads %q, so dead letters there would loop: name another topic in Policy.DeadLetter", sub.DeadLetter))
 		}
 	}
+	if len(problems) == 0 {
+		problems = checkRetryTopics(sub, spring)
+	}
 	if set != nil && sub.Grace > set.rebalanceTimeout {
 		problems = append(problems, fmt.Errorf("a Grace of %v is above the rebalance timeout of %v, so the group would evict a draining member: "+
 			"lower Listener.Grace or raise kgo.RebalanceTimeout in Broker.Options", sub.Grace, set.rebalanceTimeout))
 	}
 	return errors.Join(problems...)
+}
+
+func checkRetryTopics(sub driver.Subscription, spring *SpringRetry) []error {
+	var problems []error
+	deadLetters := deadLetterSources(sub, spring)
+	for _, topic := range spring.retryTopics(sub) {
+		if err := checkTopicName(topic.Name); err != nil {
+			problems = append(problems, fmt.Errorf("a retry topic is named after Listener.Name or Broker.SpringRetry, and its source: %w", err))
+		} else if slices.Contains(sub.Topics, topic.Name) || deadLetters[topic.Name] != nil {
+			problems = append(problems, fmt.Errorf("%q is a retry topic of the listener, which reads it unasked: take it out of Listener.Topics and Policy.DeadLetter", topic.Name))
+		}
+	}
+	return problems
 }

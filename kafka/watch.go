@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"slices"
 	"sync"
 	"time"
 
@@ -30,7 +31,8 @@ const (
 type watch struct {
 	consumer *consumer
 	nudged   chan struct{}
-	missed   int // checks in a row that did not find a topic
+	topics   []string // that the consumer still reads
+	missed   int      // checks in a row that did not find a topic
 
 	mu       sync.Mutex
 	joinErr  error // lasts until the member has joined
@@ -42,6 +44,7 @@ type watch struct {
 func newWatch(c *consumer) *watch { return &watch{consumer: c, nudged: make(chan struct{}, 1)} }
 
 func (w *watch) run(ctx context.Context) {
+	w.topics = w.consumer.topics()
 	select {
 	case <-w.nudged: // from before the start, which succeeded
 	default:
@@ -112,7 +115,7 @@ var errTopicGone = errors.New("was deleted while the listener read it: run the l
 
 func (w *watch) checkTopics(ctx context.Context) error {
 	c := w.consumer
-	topics, err := c.admin.locate(ctx, false, c.sub.Topics...)
+	topics, err := c.admin.locate(ctx, false, w.topics...)
 	if err != nil {
 		w.missed = 0
 		return err
@@ -130,7 +133,11 @@ func (w *watch) checkTopics(ctx context.Context) error {
 			if w.missed++; w.missed < deletedAfter {
 				return nil
 			}
-			return fmt.Errorf("topic %q %w", name, errTopicGone)
+			if source.retry == nil || !source.retry.stray {
+				return fmt.Errorf("topic %q %w", name, errTopicGone)
+			}
+			c.abandon(name)
+			w.topics = slices.DeleteFunc(w.topics, func(topic string) bool { return topic == name })
 		}
 	}
 	w.missed = 0
