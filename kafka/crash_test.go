@@ -22,7 +22,8 @@ import (
 	"github.com/hearken-go/hearken/kafka"
 )
 
-// workerEnv makes the test binary a worker process: "seeds group topic mode".
+// workerEnv makes the test binary a worker process: "seeds group topic mode",
+// and under ExactlyOnce an instance id after that.
 const workerEnv = "HEARKEN_TEST_WORKER"
 
 const killerExit = 42
@@ -63,10 +64,14 @@ func runWorker(args []string) error {
 	if mode == "keyed" {
 		l.Order = hearken.ByKey
 	}
+	// As a static member it takes its dead self's place at once.
+	broker := &kafka.Broker{Seeds: []string{seeds}, Options: []kgo.Opt{kgo.InstanceID("worker")}}
+	if len(args) > 4 {
+		makeTransactional(l, broker, args[4])
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
 	defer stop()
-	// As a static member it takes its dead self's place at once.
-	return l.Run(ctx, &kafka.Broker{Seeds: []string{seeds}, Options: []kgo.Opt{kgo.InstanceID("worker")}})
+	return l.Run(ctx, broker)
 }
 
 // A workerSite is a topic of 10,000 records, and a way to start workers on it.
