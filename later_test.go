@@ -113,3 +113,20 @@ func TestARefusedRetryBecomesADeadLetter(t *testing.T) {
 		})
 	}
 }
+
+// Records that wait long are copied out of their fetch. They must keep their place in the
+// retry topic, which is not the offset that the handler sees (I2).
+func TestAWaitingRetryIsCommittedWhereItLies(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		l := each(func(_ context.Context, m message) error {
+			return map[string]error{"71": errBoom, "91": errBoom}[label(m)]
+		})
+		l.Policy = hearken.Policy{Attempts: 1, Later: []time.Duration{time.Hour}}
+		b.Publish(numbered(8)...)
+		b.Start(t, l)
+		elapse(time.Minute)
+		b.Publish(records("9")...)
+		elapse(time.Hour - 30*time.Second)
+		equal(t, "committed", b.Committed(group, "billing.orders.retry.3600000", 0), 1)
+	})
+}

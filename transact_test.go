@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/hearken-go/hearken"
+	"github.com/hearken-go/hearken/driver"
 	"github.com/hearken-go/hearken/hearkentest"
 )
 
@@ -166,5 +167,49 @@ func TestARequestIsAnsweredWhateverBecomesOfIt(t *testing.T) {
 		}
 		run.Deliver(records("no address")...)
 		equal(t, "dead letters", bodies(b.Records(dlt)), []string{"bad", "no address"})
+	})
+}
+
+// A hastyBroker's consumers return from a failed transaction only once they have assigned
+// the partitions anew, and those have been fetched.
+type hastyBroker struct{ *hearkentest.Broker }
+
+type transactingConsumer interface {
+	driver.Consumer
+	driver.Transactor
+}
+
+type hastyConsumer struct{ transactingConsumer }
+
+func (b hastyBroker) Subscribe(ctx context.Context, sub driver.Subscription) (driver.Consumer, error) {
+	c, err := b.Broker.Subscribe(ctx, sub)
+	if err != nil {
+		return nil, err
+	}
+	return hastyConsumer{c.(transactingConsumer)}, nil
+}
+
+func (c hastyConsumer) Transact(ctx context.Context, writes []driver.Write, commits []driver.Commit) ([]error, error) {
+	defer time.Sleep(time.Second) // virtual: all else runs until it blocks
+	return c.transactingConsumer.Transact(ctx, writes, commits)
+}
+
+func TestAnAssignmentThatOvertakesTheNewsOfAnAbortIsKept(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		var calls journal[string]
+		l := each(func(_ context.Context, m message) error {
+			calls.add(label(m))
+			if echo(m); m.Value == "b" {
+				m.Send(hearken.Outgoing{})
+			}
+			return nil
+		})
+		l.ExactlyOnce, l.Policy.Crashes = true, hearken.Never
+		b.Publish(records("a", "b")...)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		equal(t, "Run", l.Run(ctx, hastyBroker{b}), nil)
+		equal(t, "calls", calls.all(), []string{"a1", "b1", "a1"})
+		equal(t, "outputs and dead letters", fmt.Sprint(bodies(b.Records("out")), bodies(b.Records(dlt))), "[a] [b]")
 	})
 }

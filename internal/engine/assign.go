@@ -30,7 +30,10 @@ func (e *Engine) Assign(assignments []*driver.Assignment) {
 		if e.slots[id] == nil {
 			e.slots[id] = &slot{lanes: newLanes(&e.spareLanes)}
 		}
-		p := &partition{Assignment: a, slot: e.slots[id], stored: a.Stored}
+		if old := e.slots[id].owner; old != nil && !old.closed {
+			e.close(old) // its transaction has failed, and the driver was quicker to act on that
+		}
+		p := &partition{Assignment: a, slot: e.slots[id], stored: a.Stored, newcomer: e.transacting}
 		p.ctx, p.interrupt = context.WithCancel(e.base)
 		p.backlog.next = a.Stored.Offset
 		p.window.inherited = a.Stored

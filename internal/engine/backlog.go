@@ -102,10 +102,11 @@ func (b *backlog) trim(limit Load, keep int) Load {
 
 // own replaces the segment's records with copies that pin no fetch.
 func (s *segment) own() {
-	copies := make(driver.Slice, s.len())
+	copies := make(copiedRun, s.len())
 	for i := range copies {
-		s.records.Read(s.at+i, &copies[i])
-		own(&copies[i])
+		copies[i].offset = s.records.Offset(s.at + i)
+		s.records.Read(s.at+i, &copies[i].rec)
+		own(&copies[i].rec)
 	}
 	s.release()
 	if s.notes != nil {
@@ -113,3 +114,15 @@ func (s *segment) own() {
 	}
 	s.records, s.at, s.end, s.age, s.shared = copies, 0, len(copies), owned, false
 }
+
+// A copiedRun keeps where each record lies apart from the record, whose own Offset is
+// another if it has come back from a delay.
+type copiedRun []struct {
+	offset int64
+	rec    driver.Record
+}
+
+func (r copiedRun) Len() int                        { return len(r) }
+func (r copiedRun) Offset(i int) int64              { return r[i].offset }
+func (r copiedRun) Read(i int, into *driver.Record) { *into = r[i].rec }
+func (copiedRun) Release()                          {}

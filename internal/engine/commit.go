@@ -22,6 +22,7 @@ type committer struct {
 	roundsBegun, roundStored int
 	inFlight                 []*partition
 	abortInFlight            context.CancelFunc
+	transacting              bool
 
 	parked []parkedLane // wait for their finished items to be stored
 }
@@ -132,7 +133,9 @@ func (e *Engine) commitRound() error {
 			for _, p := range r.parts {
 				p.dirty = true
 			}
-			if errors.Is(ctx.Err(), context.Canceled) && !errors.Is(err, driver.ErrRefused) {
+			// A driver may take partitions away because a transaction failed, which is no excuse for it.
+			excused := errors.Is(ctx.Err(), context.Canceled) && (len(r.writes) == 0 || errors.Is(err, context.Canceled))
+			if excused && !errors.Is(err, driver.ErrRefused) {
 				e.commitDue = true // for the partitions that remain
 				return nil
 			}

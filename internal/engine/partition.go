@@ -31,6 +31,7 @@ type partition struct {
 	crowded      bool // in Engine.crowded
 	keyReported  bool
 	awaitsMarker bool // nothing may run until a commit has stored the marker
+	newcomer     bool // assigned during a transaction: nothing may run until its outcome is dealt with
 	draining     bool // nothing new may start
 	leaving      bool // drained: the next commit is its last
 	closed       bool

@@ -43,7 +43,7 @@ func (e *Engine) batchSize() int {
 
 // hasWork reports whether a call could start on the partition.
 func (e *Engine) hasWork(p *partition) bool {
-	if p.draining || p.awaitsMarker {
+	if p.draining || p.awaitsMarker || p.newcomer {
 		return false
 	}
 	if p.slot.ready.len() > 0 {

@@ -50,10 +50,13 @@ func (e *Engine) enlist(p *partition, r *round) driver.Progress {
 }
 
 // transact commits a round that has writes. If that fails, nobody can say which fetched
-// records are done, so all are dropped and read again.
+// records are done, so all are dropped and read again. The driver may assign them anew
+// even before it has returned, and those assignments stay.
 func (e *Engine) transact(ctx context.Context, r *round) error {
 	var refused []error
 	var err error
+	e.transacting = true
+	defer e.admitNewcomers()
 	e.unlocked(func() { refused, err = e.transactor.Transact(ctx, forDriver(r.writes), r.commits) })
 	if err == nil {
 		e.settleMembers(r)
@@ -68,12 +71,24 @@ func (e *Engine) transact(ctx context.Context, r *round) error {
 	e.report(driver.NewEvent(driver.Aborted, "a transaction did not commit, so reading restarts at the committed offsets", err))
 	e.inFlight = nil
 	for _, p := range e.parts {
-		e.close(p)
+		if !p.newcomer {
+			e.close(p)
+		}
 	}
 	if slices.ContainsFunc(refused, func(cause error) bool { return cause != nil }) && !errors.Is(err, driver.ErrRefused) {
 		return nil // the cause is dealt with, so there is no need to back off
 	}
 	return err
+}
+
+func (e *Engine) admitNewcomers() {
+	e.transacting = false
+	for _, p := range e.parts {
+		if p.newcomer {
+			p.newcomer = false
+			e.offer(p)
+		}
+	}
 }
 
 func (e *Engine) settleMembers(r *round) {
