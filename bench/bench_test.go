@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -16,20 +17,24 @@ import (
 
 func smallest(t *testing.T, args ...string) settings {
 	t.Helper()
-	s, err := parseFlags(append(args, "-rounds=1", "-timeout=1m", "-records="+strconv.Itoa(minRecords)))
+	s, err := parseFlags(append(args, "-rounds=1", "-box=300ms", "-timeout=1m", "-records="+strconv.Itoa(minRecords)))
 	if err != nil {
 		t.Fatal(err)
 	}
 	return s
 }
 
-func TestEveryContenderPassesEveryWorkload(t *testing.T) {
+// The JVM contenders are left out, because they need Maven.
+func TestEveryGoContenderPassesEveryWorkload(t *testing.T) {
 	profiles := t.TempDir()
+	s := smallest(t, "-profiles", profiles)
+	s.contenders = slices.DeleteFunc(s.contenders, func(name string) bool { return contenders[name].jvm })
 	var out strings.Builder
-	if err := run(t.Context(), smallest(t, "-profiles", profiles), &out, t.Output()); err != nil {
+	if err := run(t.Context(), s, &out, t.Output()); err != nil {
 		t.Fatal(err)
 	}
-	for name, c := range contenders {
+	for _, name := range s.contenders {
+		c := contenders[name]
 		if got := strings.Count(out.String(), "\n"+name+"  "); got != len(c.workloads) {
 			t.Errorf("%s has %d rows, want %d:%s", name, got, len(c.workloads), &out)
 		}

@@ -15,7 +15,6 @@ import (
 type backlog struct {
 	cluster *cluster
 	topic   orderTopic
-	keys    int
 	ledger  ledger
 	faulty  map[string]position // by body
 }
@@ -35,18 +34,12 @@ func newBacklog(ctx context.Context, b *bench, w workload) (*backlog, error) {
 		return nil, err
 	}
 	f := &backlog{cluster: b.cluster, topic: topic, faulty: make(map[string]position)}
-	if w.byKey {
-		f.keys = w.data.customers
-	}
 	for _, n := range topic.records {
 		f.ledger = append(f.ledger, make([]entry, n))
 	}
 	err = f.cluster.read(ctx, topic.name, func(r *kgo.Record) error {
 		value, err := w.value(r.Value)
-		e := entry{lane: r.Partition, value: int32(value)}
-		if w.byKey {
-			e.lane = int32(trial.Customer(r.Key))
-		}
+		e := entry{customer: int32(trial.Customer(r.Key)), value: int32(value)}
 		if trial.Faulty(r.Value) {
 			f.faulty[string(r.Value)] = position{r.Partition, r.Offset}
 			e.retried = w.backoff > 0
@@ -70,7 +63,6 @@ func (f *backlog) stage(ctx context.Context) (trial.Job, error) {
 		Topic:   f.topic.name,
 		Group:   f.cluster.newName(),
 		Records: f.topic.records,
-		Keys:    f.keys,
 	}, nil
 }
 

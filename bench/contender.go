@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"os/exec"
 	"path/filepath"
 	"time"
@@ -22,11 +23,19 @@ type contender struct {
 	workloads map[string][]int
 	// A rival is another library. Some would need hours, so their runs are time-boxed.
 	rival bool
-	// build compiles it into dir, outside any measurement.
-	build func(ctx context.Context, dir string) (program, error)
+	// byKey has it keep only key order, in every workload.
+	byKey bool
+	jvm   bool
+	build builder
 }
 
-var wideGoroutines = []int{5000, 10_000, 20_000}
+// A builder compiles a contender, outside any measurement. It may write to dir.
+type builder func(ctx context.Context, dir string, progress io.Writer) (program, error)
+
+var (
+	wideGoroutines  = []int{5000, 10_000, 20_000}
+	springConsumers = []int{1, 2, partitions}
+)
 
 var contenders = map[string]contender{
 	subject: {
@@ -43,24 +52,49 @@ var contenders = map[string]contender{
 			"slow-10k": nil, "slow-100k": nil, "wide": wideGoroutines,
 		},
 	},
+	"watermill": {
+		build: goProgram("./contenders/watermill"), rival: true,
+		workloads: map[string][]int{
+			"drain": nil, "json": nil, "poison": nil, "retry": nil,
+			"slow-10k": {partitions}, "slow-100k": {partitions}, "wide": {partitions},
+		},
+	},
+	"spring": {
+		build: jvmProgram("Spring"), rival: true, jvm: true,
+		workloads: map[string][]int{
+			"drain": springConsumers, "json": springConsumers, "poison": springConsumers, "retry": {partitions},
+			"slow-10k": {partitions}, "slow-100k": {partitions}, "wide": {partitions},
+		},
+	},
+	"parallel-consumer": {
+		build: jvmProgram("Parallel"), rival: true, jvm: true, byKey: true,
+		workloads: map[string][]int{
+			"drain": {16, 256}, "json": {16, 256}, "retry": {16, 256},
+			"slow-10k": nil, "slow-100k": nil, "wide": {1000, 2000},
+		},
+	},
 }
 
 // goProgram gives each Go contender a binary of its own, so that none pays in
 // memory or start-up for another's dependencies.
-func goProgram(pkg string) func(context.Context, string) (program, error) {
-	return func(ctx context.Context, dir string) (program, error) {
+func goProgram(pkg string) builder {
+	return func(ctx context.Context, dir string, _ io.Writer) (program, error) {
 		binary := filepath.Join(dir, filepath.Base(pkg))
-		if output, err := exec.CommandContext(ctx, "go", "build", "-o", binary, pkg).CombinedOutput(); err != nil {
-			return nil, fmt.Errorf("%w\n%s", err, output)
-		}
-		return program{binary}, nil
+		return program{binary}, runTool(exec.CommandContext(ctx, "go", "build", "-o", binary, pkg))
 	}
 }
 
-func buildContenders(ctx context.Context, names []string, dir string) (map[string]program, error) {
+func runTool(cmd *exec.Cmd) error {
+	if output, err := cmd.CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, output)
+	}
+	return nil
+}
+
+func buildContenders(ctx context.Context, names []string, dir string, progress io.Writer) (map[string]program, error) {
 	programs := make(map[string]program)
 	for _, name := range names {
-		p, err := contenders[name].build(ctx, dir)
+		p, err := contenders[name].build(ctx, dir, progress)
 		if err != nil {
 			return nil, fmt.Errorf("build %s: %w", name, err)
 		}

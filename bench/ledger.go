@@ -12,9 +12,9 @@ import (
 type ledger [][]entry
 
 type entry struct {
-	lane    int32 // an index of the report's Reached
-	value   int32 // what the handler adds to its checksum
-	retried bool
+	customer int32
+	value    int32 // what the handler adds to its checksum
+	retried  bool
 }
 
 // audit returns an error unless each lane was handled in order and without a gap,
@@ -33,8 +33,12 @@ func (l ledger) audit(job trial.Job, r trial.Report, committed []int64) error {
 	var want trial.Report
 	for p, entries := range l {
 		for offset, e := range entries {
+			lane := p
+			if job.Keys > 0 {
+				lane = int(e.customer)
+			}
 			switch {
-			case int64(offset) < r.Reached[e.lane]:
+			case int64(offset) < r.Reached[lane]:
 				want.Handled++
 				want.Checksum += int64(e.value)
 				if e.retried {

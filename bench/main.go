@@ -95,7 +95,7 @@ func run(ctx context.Context, s settings, out, progress io.Writer) (err error) {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	programs, err := buildContenders(ctx, s.contenders, dir)
+	programs, err := buildContenders(ctx, s.contenders, dir, progress)
 	if err != nil {
 		return err
 	}

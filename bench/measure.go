@@ -146,6 +146,9 @@ func (c contest) runChecked(ctx context.Context, e entrant) (outcome, error) {
 	job.Task, job.Sleep, job.Backoff = c.workload.task, c.workload.sleep, c.workload.backoff
 	job.Workers, job.CPUProfile, job.Rehearsal = e.workers, e.cpuProfile, c.rehearsal
 	job.WarmUp, job.CoolDown = job.Total()/warmUpDivisor, job.Total()-job.Total()/coolDownDivisor
+	if c.workload.byKey || contenders[e.name].byKey {
+		job.Keys = c.workload.data.customers
+	}
 	if contenders[e.name].rival {
 		job.Box, job.BoxWarmUp = c.box, c.box/warmUpDivisor
 	}

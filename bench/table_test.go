@@ -25,10 +25,13 @@ func TestTableHoldsMediansToTargets(t *testing.T) {
 	var out strings.Builder
 	load := workload{workers: 5_000_000, sleep: time.Second, targets: []target{
 		{rate, "bare", 1}, {cpuPerRecord, "bare", 1.3}, {rate, "spring", 2}, {rate, ideal, 0.9}, {rate, bestRival, 5},
+		{cpuPerRecord, bestRival, 0.25},
 	}}
 	printResults(&out, "drain", load, results{
-		subject: {steady(250*ms, 300*ms), steady(2000*ms, 900*ms), steady(200*ms, 290*ms)},
-		"bare":  {steady(1000*ms, 100*ms), steady(200*ms, 300*ms)},
+		subject:             {steady(250*ms, 300*ms), steady(2000*ms, 900*ms), steady(200*ms, 290*ms)},
+		"watermill":         {steady(4000*ms, 600*ms)},
+		"parallel-consumer": {steady(2000*ms, 3000*ms)},
+		"bare":              {steady(1000*ms, 100*ms), steady(200*ms, 300*ms)},
 	})
 
 	got := strings.Join(strings.Fields(out.String()), " ")
@@ -39,7 +42,8 @@ func TestTableHoldsMediansToTargets(t *testing.T) {
 		"hearken / bare CPU/record 1.500x target at most 1.3x: MISSED",
 		"hearken / bare peak RSS 1.000x no target",
 		"hearken / ideal records/s 0.800x target at least 0.9x: MISSED",
-		"hearken / best rival records/s not run",
+		"hearken / best rival records/s 8.000x target at least 5x: met",
+		"hearken / best rival CPU/record 0.500x target at most 0.25x: MISSED",
 		"hearken / spring records/s not run target at least 2x",
 	} {
 		if !strings.Contains(got, want) {

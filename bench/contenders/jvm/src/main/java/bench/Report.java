@@ -1,0 +1,18 @@
+package bench;
+
+import java.time.Instant;
+
+/** The report of Go's package trial, which documents the fields. */
+record Report(
+    Instant first,
+    Mark warm,
+    Mark end,
+    long peakRssBytes,
+    long handled,
+    long outOfOrder,
+    long checksum,
+    long failures,
+    long[] reached) {
+
+  record Mark(long handled, Instant at, long cpuNs) {}
+}
