@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/hearken-go/hearken/internal/engine"
 )
@@ -29,8 +30,8 @@ func (l *Listener) check(broker Broker) error {
 	p.when(l.Key != nil && l.Order != ByKey, "Key is set, which only Order: ByKey uses: set that, or remove Key")
 
 	p.when(l.Workers < 0, "Workers is %d: use a positive number, or zero for the default", l.Workers)
-	p.when(l.Timeout < 0, "Timeout is %v: use a positive duration, or zero for none", l.Timeout)
-	p.when(l.Grace < 0, "Grace is %v: use a positive duration, or zero for %v", l.Grace, defaultGrace)
+	p.when(tooShort(l.Timeout), "Timeout is %v: use a duration of at least 1 ms, or zero for none", l.Timeout)
+	p.when(tooShort(l.Grace), "Grace is %v: use a duration of at least 1 ms, or zero for %v", l.Grace, defaultGrace)
 	p.when(l.Buffer.Records < 0, "Buffer.Records is %d: use a positive number, or zero for the default", l.Buffer.Records)
 	p.when(l.Buffer.Bytes < 0, "Buffer.Bytes is %d: use a positive number, or zero for the default", l.Buffer.Bytes)
 	p.when(l.Commit.Every < 0, "Commit.Every is %v: use a positive duration, or zero for %v", l.Commit.Every, defaultCommitEvery)
@@ -39,6 +40,9 @@ func (l *Listener) check(broker Broker) error {
 	l.Policy.check(&p, l.topics())
 	return errors.Join(p...)
 }
+
+// tooShort is true of a negative duration, and of a number with no unit: Timeout: 5.
+func tooShort(d time.Duration) bool { return d != 0 && d < time.Millisecond }
 
 func (h Handler) check(p *problems, buffer Buffer) {
 	p.when(h.shape.Bind == nil, "Handler is not set: make one with hearken.Each, Batch or Async")

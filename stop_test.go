@@ -120,10 +120,11 @@ func TestRunNamesEveryWrongSettingAtOnce(t *testing.T) {
 		Policy:  hearken.Policy{Attempts: -2, DeadLetter: "a"},
 		Key:     func(hearken.Record) []byte { return nil },
 		Workers: -1,
+		Timeout: 5,
 		Buffer:  hearken.Buffer{Records: 10},
 	}
 	err := l.Run(t.Context(), nil)
-	for _, want := range []string{"Broker is nil", "Name is empty", "Topics has an empty", "nil function", "Size is 11", "Attempts is -2", "circle", "Key is set", "Workers is -1"} {
+	for _, want := range []string{"Broker is nil", "Name is empty", "Topics has an empty", "nil function", "Size is 11", "Attempts is -2", "circle", "Key is set", "Workers is -1", "Timeout is 5ns"} {
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("the error lacks %q: %v", want, err)
 		}
@@ -161,5 +162,26 @@ func TestAttemptsCarryOnBehindAnUnconfirmedDeadLetter(t *testing.T) {
 		}
 		equal(t, "calls", calls.all(), []string{"c1", "c2", "c3", "c4"})
 		equal(t, "unfinished", len(b.Unfinished(group, topic)), 3)
+	})
+}
+
+func TestTheStartIsStoredEvenWithNoRecordAndNoMarker(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		l := failing(nil)
+		l.Policy.Crashes = hearken.Never
+		b.Start(t, l)
+		elapse(time.Millisecond)
+		equal(t, "committed", b.Committed(group, topic, 0), 0)
+	})
+}
+
+func TestStoppingWithAForgottenAckSaysSo(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		b.Publish(records("a")...)
+		run := b.Start(t, listen(hearken.Async(hearken.String, func(context.Context, message, hearken.Ack) {})))
+		elapse(time.Second)
+		if err := run.Stop(); !errors.Is(err, hearken.ErrAbandoned) || !strings.Contains(err.Error(), "Ack.Done") {
+			t.Errorf("Run returned %v", err)
+		}
 	})
 }

@@ -50,6 +50,10 @@ type Subscription struct {
 	// Report takes the driver's events, from Subscribe until [Consumer.Close]
 	// returns. It runs the user's observer, so the driver holds no lock over it.
 	Report func(Event)
+
+	// Fail ends the listener, also while the engine is too full to fetch. The driver
+	// holds no lock over it.
+	Fail func(error)
 }
 
 // A Consumer is one listener's connection. Its methods are safe for concurrent

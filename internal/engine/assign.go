@@ -39,7 +39,9 @@ func (e *Engine) Assign(assignments []*driver.Assignment) {
 		e.inheritMarker(p)
 		p.slot.owner = p
 		e.parts[a] = p
+		p.dirty = true // the driver may have chosen the start, such as the log's end, just now
 	}
+	e.commitSoon()
 	e.reshare()
 	if !e.started {
 		e.started = true

@@ -17,6 +17,7 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"slices"
 	"sync"
 	"time"
 
@@ -97,6 +98,7 @@ func (e *Engine) consume(ctx context.Context, broker driver.Broker) error {
 		BufferRecords: e.Buffer.Records,
 		BufferBytes:   e.Buffer.Bytes,
 		Report:        e.Report,
+		Fail:          e.Fail,
 	})
 	if err != nil {
 		if errors.Is(ctx.Err(), context.Canceled) {
@@ -117,6 +119,15 @@ func (e *Engine) consume(ctx context.Context, broker driver.Broker) error {
 
 	<-e.live.Done()
 	return e.shutDown()
+}
+
+// Fail is fail for the driver. It takes the lock.
+func (e *Engine) Fail(err error) {
+	e.Lock()
+	defer e.Unlock()
+	if !e.stopping() {
+		e.fail(err)
+	}
 }
 
 // fail stops the listener with an error. The first one counts.
@@ -145,7 +156,10 @@ func (e *Engine) shutDown() error {
 		// Calls from earlier assignments get their last second too.
 		e.await(&e.changed, time.Now().Add(lastCall), func() bool { return e.running == 0 })
 	}
-	abandoned := e.running
+	abandoned, advice := e.running, "make it return when its context ends, or raise Grace"
+	if slices.ContainsFunc(e.workers, func(c *Call) bool { return c.awaitsAck.Load() }) {
+		advice = "an Async handler never called Ack.Done; call it on every path, and set Timeout"
+	}
 
 	e.end()
 	e.commitWake.Broadcast()
@@ -165,7 +179,7 @@ func (e *Engine) shutDown() error {
 		e.cancel(a)
 	}
 	if abandoned > 0 || !gone {
-		return errors.Join(e.err, fmt.Errorf("%w: make it return when its context ends, or raise Grace", fault.ErrAbandoned))
+		return errors.Join(e.err, fmt.Errorf("%w: %s", fault.ErrAbandoned, advice))
 	}
 	return e.err
 }
