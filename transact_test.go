@@ -213,3 +213,46 @@ func TestAnAssignmentThatOvertakesTheNewsOfAnAbortIsKept(t *testing.T) {
 		equal(t, "outputs and dead letters", fmt.Sprint(bodies(b.Records("out")), bodies(b.Records(dlt))), "[a] [b]")
 	})
 }
+
+// The test kit observes every record, which takes a listener off its fastest path.
+func TestExactlyOnceWithNoObserver(t *testing.T) {
+	for seed := range uint64(20) {
+		bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+			rng := rand.New(rand.NewPCG(seed, 0))
+			l := each(func(_ context.Context, m message) error {
+				time.Sleep(time.Duration(m.Offset%3) * 10 * time.Millisecond)
+				switch {
+				case m.Offset%7 == 6:
+					return nil
+				case m.Offset == 50:
+					m.Send(hearken.Outgoing{Topic: "denied"})
+				case m.Offset == 99:
+					return hearken.Permanent(errBoom)
+				}
+				echo(m)
+				return nil
+			})
+			l.ExactlyOnce, l.Buffer.Bytes = true, oneOf(rng, 0, 4000)
+			b.FailPublish("denied", hearken.ErrRefused)
+			var want []string
+			for _, r := range b.Publish(numbered(500)...) {
+				if r.Offset%7 != 6 && r.Offset != 50 && r.Offset != 99 {
+					want = append(want, string(r.Body))
+				}
+			}
+			for i := range 10 {
+				b.FailPublish("out", oneOf(rng, nil, nil, errBoom))
+				span := time.Duration(1+rng.IntN(900)) * time.Millisecond
+				if i == 9 {
+					b.FailPublish("out", nil)
+					span = time.Minute
+				}
+				ctx, cancel := context.WithTimeout(t.Context(), span)
+				equal(t, "Run", l.Run(ctx, b), nil)
+				cancel()
+			}
+			equal(t, "outputs", bodies(b.Records("out")), want)
+			equal(t, "dead letters", bodies(b.Records(dlt)), []string{"50", "99"})
+		})
+	}
+}

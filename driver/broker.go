@@ -108,7 +108,7 @@ type Transactor interface {
 	Covers(Progress) int64
 
 	// Transact publishes the writes and stores the commits, all or nothing, and
-	// returns by ctx's end. It never overlaps [Consumer.Commit].
+	// returns by ctx's end. It never overlaps [Consumer.Commit], and keeps no slice.
 	//
 	// After an error the engine forgets every assignment. The driver then makes
 	// new ones, from what the broker has committed once the outcome is certain.

@@ -22,6 +22,7 @@ type committer struct {
 	roundsBegun, roundStored int
 	inFlight                 []*partition
 	abortInFlight            context.CancelFunc
+	transaction              []driver.Write // scratch space
 	transacting              bool
 
 	parked []parkedLane // wait for their finished items to be stored
@@ -110,9 +111,7 @@ type round struct {
 	parts   []*partition
 	commits []driver.Commit // one for each of parts
 
-	// Under ExactlyOnce, the items that it settles and their writes.
-	members []*item
-	writes  []write
+	members []*item // under ExactlyOnce, the items whose writes it publishes
 }
 
 func (e *Engine) commitRound() error {
@@ -122,7 +121,7 @@ func (e *Engine) commitRound() error {
 		defer cancel()
 		e.inFlight, e.abortInFlight = r.parts, cancel
 		var err error
-		if len(r.writes) > 0 {
+		if len(r.members) > 0 {
 			err = e.transact(ctx, r)
 		} else {
 			e.unlocked(func() { err = e.consumer.Commit(ctx, r.commits) })
@@ -134,7 +133,7 @@ func (e *Engine) commitRound() error {
 				p.dirty = true
 			}
 			// A driver may take partitions away because a transaction failed, which is no excuse for it.
-			excused := errors.Is(ctx.Err(), context.Canceled) && (len(r.writes) == 0 || errors.Is(err, context.Canceled))
+			excused := errors.Is(ctx.Err(), context.Canceled) && (len(r.members) == 0 || errors.Is(err, context.Canceled))
 			if excused && !errors.Is(err, driver.ErrRefused) {
 				e.commitDue = true // for the partitions that remain
 				return nil

@@ -29,6 +29,7 @@ type write struct {
 	fromPolicy bool // an output of Decide or Forward
 	recover    func(context.Context) error
 	item       *item
+	offset     int64 // of the record that it is for
 }
 
 func (w *write) cost() int { return w.Size() + RecordOverhead }
@@ -56,7 +57,7 @@ type destination struct {
 // submit hands an item's writes to their destinations.
 func (e *Engine) submit(it *item) {
 	for _, w := range it.writes {
-		w.item = it
+		w.item, w.offset = it, it.offset
 		if e.ExactlyOnce && w.role != recovery {
 			e.stage(w)
 			continue
@@ -143,15 +144,14 @@ func (e *Engine) send(d *destination, wave []write) []error {
 	}
 	ctx, cancel := context.WithTimeout(e.base, brokerTimeout)
 	defer cancel()
-	return e.consumer.Write(ctx, forDriver(wave))
+	return e.consumer.Write(ctx, appendPlain(make([]driver.Write, 0, len(wave)), wave))
 }
 
 var errNoAddress = fmt.Errorf("%w: it has no Topic, and is no reply to a request that names one", driver.ErrRefused)
 
-func forDriver(writes []write) []driver.Write {
-	plain := make([]driver.Write, len(writes))
+func appendPlain(plain []driver.Write, writes []write) []driver.Write {
 	for i := range writes {
-		plain[i] = writes[i].Write
+		plain = append(plain, writes[i].Write)
 	}
 	return plain
 }
@@ -224,5 +224,6 @@ func (w *write) describe() string {
 
 func (w *write) event(what string, err error) driver.Event {
 	rec := &w.item.rec
-	return driver.NewEvent(driver.WriteFailed, w.describe()+" "+what, err).At(rec.Topic, rec.Partition, rec.Offset)
+	offset := rec.Offset + w.offset - w.item.offset // one item may stand for many streamed records
+	return driver.NewEvent(driver.WriteFailed, w.describe()+" "+what, err).At(rec.Topic, rec.Partition, offset)
 }

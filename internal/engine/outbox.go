@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -18,6 +19,9 @@ type outbox struct {
 	mu    sync.Mutex
 	sends []send
 	ack   chan error // of an asynchronous handler
+
+	kept      []write // sent by a stream's successes since the last harvest
+	keptBytes int
 }
 
 const (
@@ -39,6 +43,15 @@ func (o *outbox) halt() { o.state.Or(halted) }
 // closeUntouched ends an attempt if no flag is set, and reports that.
 func (o *outbox) closeUntouched(sequence uint64) bool {
 	return o.state.CompareAndSwap(sequence<<flagBits, (sequence+1)<<flagBits)
+}
+
+// takeKept returns the sequence number, and what the attempts before it have left.
+func (o *outbox) takeKept() (sequence uint64, kept []write, bytes int) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	kept, bytes = slices.Clip(o.kept), o.keptBytes
+	o.kept, o.keptBytes = o.kept[len(kept):], 0
+	return o.sequence(), kept, bytes
 }
 
 // seal ends an attempt and returns what it sent, valid until reopen.

@@ -119,12 +119,18 @@ func (e *Engine) open(p *partition) *item {
 	if len(p.slot.refusals) > 0 {
 		recallRefusal(it)
 	}
-	p.open = p.open.plus(it.load())
-	e.load = e.load.minus(freed).plus(it.load())
+	e.load = e.load.minus(freed)
+	e.seat(it, key)
+	return it
+}
+
+// seat puts a new item in its partition's window and in a lane.
+func (e *Engine) seat(it *item, key laneKey) {
+	p := it.part
+	p.open, e.load = p.open.plus(it.load()), e.load.plus(it.load())
 	p.window.add(it)
 	p.slot.push(key, it)
 	it.lane.home = p.slot
-	return it
 }
 
 func (e *Engine) laneOf(key []byte, offset int64) laneKey {

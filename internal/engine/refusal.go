@@ -59,7 +59,7 @@ func (e *Engine) rememberRefusal(w *write, err error) {
 		if home.refusals == nil {
 			home.refusals = map[int64]*refusal{}
 		}
-		home.refusals[w.item.offset] = refused
+		home.refusals[w.offset] = refused
 	}
 }
 

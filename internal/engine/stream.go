@@ -13,6 +13,7 @@ import (
 type stream struct {
 	records driver.Records // nil when the call is not a stream
 	at, end int            // the worker's own
+	room    int            // bytes of outputs that it may still keep; see [Call.keepSends]
 
 	part      *partition
 	harvested uint64 // the outbox's sequence number up to which the backlog has advanced
@@ -35,6 +36,9 @@ func (e *Engine) startStream(c *Call, p *partition) bool {
 
 	c.job.hold(p.slot.lane(wholePartition), p)
 	c.stream = stream{records: seg.records, at: seg.at, end: seg.at + n, part: p, harvested: c.outbox.sequence()}
+	if e.ExactlyOnce && e.Hooks.Finished == nil {
+		c.stream.room = e.share.Bytes - p.open.Bytes
+	}
 	p.stream = c
 	e.scheduleCommit()
 	return true
@@ -53,7 +57,7 @@ func (c *Call) runStream(ctx context.Context) error {
 		if observed {
 			s.records.Read(s.at, &c.seen.Record) // once it is counted, the run may be released
 		}
-		if err := c.attempt(ctx); err != nil || !c.outbox.closeUntouched(c.sequence) {
+		if err := c.attempt(ctx); err != nil || !c.outbox.closeUntouched(c.sequence) && !c.keepSends() {
 			return err
 		}
 		c.sequence++
@@ -64,6 +68,33 @@ func (c *Call) runStream(ctx context.Context) error {
 	return nil
 }
 
+// keepSends ends an attempt that has succeeded and sent, without ending the stream, and
+// reports whether it could. Under ExactlyOnce a refused output has its input read again,
+// so the outputs are all that must be kept.
+func (c *Call) keepSends() bool {
+	s, o := &c.stream, &c.outbox
+	if s.room <= 0 {
+		return false
+	}
+	offset := s.records.Offset(s.at)
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.state.CompareAndSwap(c.sequence<<flagBits|touched, (c.sequence+1)<<flagBits) {
+		return false
+	}
+	if cap(o.kept) == 0 {
+		o.kept = make([]write, 0, s.end-s.at)
+	}
+	for i := range o.sends {
+		o.kept = append(o.kept, write{Write: driver.Write{Outgoing: o.sends[i].Outgoing}, offset: offset})
+		cost := o.kept[len(o.kept)-1].cost()
+		o.keptBytes, s.room = o.keptBytes+cost, s.room-cost
+	}
+	clear(o.sends)
+	o.sends = o.sends[:0]
+	return true
+}
+
 // harvest advances the backlog over the records that the partition's stream has
 // done so far.
 func (e *Engine) harvest(p *partition) {
@@ -72,13 +103,16 @@ func (e *Engine) harvest(p *partition) {
 		return
 	}
 	// An attempt that is more than a plain success keeps its number until endStream.
-	done := c.outbox.sequence()
+	done, kept, keptBytes := c.outbox.takeKept()
 	n := int(done - c.stream.harvested) //nolint:gosec // At most a segment's length.
 	if n == 0 {
 		return
 	}
 	c.stream.harvested = done
 
+	if len(kept) > 0 {
+		e.stageStreamed(p, kept, keptBytes)
+	}
 	seg := p.backlog.head()
 	e.free(p, p.backlog.advance(n, seg.bytes/seg.len()*n))
 	p.window.streamed = true
@@ -110,5 +144,5 @@ func (e *Engine) endStream(c *Call) {
 		c.job.items = append(c.job.items, it)
 		p.suspicion.allowance--
 	}
-	c.stream = stream{}
+	c.stream, c.outbox.kept = stream{}, nil
 }

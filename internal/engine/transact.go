@@ -19,6 +19,24 @@ func (e *Engine) stage(w write) {
 	}
 	it.staged = append(it.staged, w)
 	it.unconfirmed++
+	e.noteStaged(it)
+}
+
+// stageStreamed makes one finished item stand for the records that a stream has done since
+// the last harvest, and gives it their outputs.
+func (e *Engine) stageStreamed(p *partition, outputs []write, bytes int) {
+	it := e.spareItems.get()
+	it.part, it.offset, it.age = p, p.backlog.offset(), owned
+	it.rec = driver.Record{Topic: p.Topic, Partition: p.Partition, Offset: it.offset}
+	it.attempts, it.finished, it.staged, it.unconfirmed = 1, true, outputs, len(outputs)
+	e.seat(it, wholePartition)
+	e.charge(it, bytes)
+	e.advance(it.lane)
+	e.noteStaged(it)
+}
+
+// noteStaged brings the commit forward when staged writes begin to crowd their partition.
+func (e *Engine) noteStaged(it *item) {
 	e.touch(it.part)
 	if it.finished && it.part.open.reaches(e.share.over(2)) {
 		e.commitSoon()
@@ -26,7 +44,7 @@ func (e *Engine) stage(w write) {
 }
 
 // enlist returns the partition's progress as it will be if the round's transaction
-// commits, and adds to the round the writes of the records that this stores as done.
+// commits, and adds to the round the items with writes that this stores as done.
 func (e *Engine) enlist(p *partition, r *round) driver.Progress {
 	var joining []*item
 	progress := p.window.progress(p.backlog.offset(), func(it *item) bool {
@@ -43,7 +61,7 @@ func (e *Engine) enlist(p *partition, r *round) driver.Progress {
 	covered := e.transactor.Covers(progress)
 	for _, it := range joining {
 		if it.offset < covered {
-			r.members, r.writes = append(r.members, it), append(r.writes, it.staged...)
+			r.members = append(r.members, it)
 		}
 	}
 	return progress
@@ -57,15 +75,27 @@ func (e *Engine) transact(ctx context.Context, r *round) error {
 	var err error
 	e.transacting = true
 	defer e.admitNewcomers()
-	e.unlocked(func() { refused, err = e.transactor.Transact(ctx, forDriver(r.writes), r.commits) })
+	e.unlocked(func() {
+		writes := e.transaction[:0]
+		for _, it := range r.members {
+			writes = appendPlain(writes, it.staged)
+		}
+		refused, err = e.transactor.Transact(ctx, writes, r.commits)
+		clear(writes)
+		e.transaction = writes
+	})
 	if err == nil {
 		e.settleMembers(r)
 		return nil
 	}
 
-	for i, cause := range refused {
-		if cause != nil {
-			e.rememberRefusal(&r.writes[i], cause)
+	next := 0
+	for _, it := range r.members {
+		for _, w := range it.staged {
+			if w.item = it; refused != nil && refused[next] != nil {
+				e.rememberRefusal(&w, refused[next])
+			}
+			next++
 		}
 	}
 	e.report(driver.NewEvent(driver.Aborted, "a transaction did not commit, so reading restarts at the committed offsets", err))
