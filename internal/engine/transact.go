@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/hearken-go/hearken/driver"
 )
@@ -63,9 +62,11 @@ func (e *Engine) transact(ctx context.Context, r *round) error {
 		return nil
 	}
 
+	explained := false
 	for i, cause := range refused {
-		if cause != nil {
+		if errors.Is(cause, driver.ErrRefused) { // all else may pass, as a missing topic does
 			e.rememberRefusal(&r.writes[i], cause)
+			explained = true
 		}
 	}
 	e.report(driver.NewEvent(driver.Aborted, "a transaction did not commit, so reading restarts at the committed offsets", err))
@@ -75,7 +76,7 @@ func (e *Engine) transact(ctx context.Context, r *round) error {
 			e.close(p)
 		}
 	}
-	if slices.ContainsFunc(refused, func(cause error) bool { return cause != nil }) && !errors.Is(err, driver.ErrRefused) {
+	if explained && !errors.Is(err, driver.ErrRefused) {
 		return nil // the cause is dealt with, so there is no need to back off
 	}
 	return err
