@@ -14,7 +14,8 @@ func TestConformance(t *testing.T) {
 	const maxRecordBytes = 128 << 10
 	drivertest.Run(t, drivertest.Harness{
 		Has: drivertest.Partitions | drivertest.Offsets | drivertest.Checkpoints | drivertest.Groups |
-			drivertest.Keys | drivertest.Tombstones | drivertest.RepeatedHeaders,
+			drivertest.Keys | drivertest.Tombstones | drivertest.RepeatedHeaders |
+			drivertest.Delays | drivertest.Replies | drivertest.Transactions,
 		MaxRecordBytes: maxRecordBytes,
 		Open: func(_ *testing.T, setup drivertest.Setup) drivertest.Server {
 			return &memoryServer{broker: &hearkentest.Broker{Partitions: setup.Partitions, MaxRecordBytes: maxRecordBytes}}

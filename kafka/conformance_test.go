@@ -2,9 +2,11 @@ package kafka_test
 
 import (
 	"errors"
+	"maps"
 	"testing"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -45,7 +47,8 @@ func conformanceHarness(clusters clusterSource, options ...kgo.Opt) drivertest.H
 	options = append(options, kgo.HeartbeatInterval(100*time.Millisecond))
 	return drivertest.Harness{
 		Has: drivertest.Partitions | drivertest.Offsets | drivertest.Checkpoints | drivertest.Groups |
-			drivertest.Keys | drivertest.Tombstones | drivertest.RepeatedHeaders,
+			drivertest.Keys | drivertest.Tombstones | drivertest.RepeatedHeaders |
+			drivertest.Delays | drivertest.Replies | drivertest.Transactions,
 		MaxRecordBytes: 2 << 20,
 		Open: func(t *testing.T, setup drivertest.Setup) drivertest.Server {
 			cluster := clusters(t)
@@ -79,6 +82,7 @@ func (s *conformanceServer) Topic() string {
 func (*conformanceServer) DeadLetterTopic(topic string) string { return topic + "-dlt" }
 
 func (s *conformanceServer) Records(topic string) []hearken.Record {
+	s.awaitMarkers(topic)
 	var records []hearken.Record
 	for _, r := range s.cluster.ReadAll(s.t, topic) {
 		record := hearken.Record{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset, Key: r.Key, Body: r.Value, Time: r.Timestamp}
@@ -88,6 +92,17 @@ func (s *conformanceServer) Records(topic string) []hearken.Record {
 		records = append(records, record)
 	}
 	return records
+}
+
+// awaitMarkers waits until the topic has no open transaction. Kafka confirms a commit
+// before it has written the markers that let readers see it.
+func (s *conformanceServer) awaitMarkers(topic string) {
+	kafkatest.Eventually(s.t, "the transactions of "+topic, func() bool {
+		ends, endsErr := s.cluster.Admin.ListEndOffsets(s.t.Context(), topic)
+		stable, stableErr := s.cluster.Admin.ListCommittedOffsets(s.t.Context(), topic)
+		return errors.Join(endsErr, stableErr) == nil &&
+			maps.EqualFunc(ends[topic], stable[topic], func(end, stable kadm.ListedOffset) bool { return stable.Offset >= end.Offset })
+	})
 }
 
 func (s *conformanceServer) Unsettled(group, topic string) (n int) {

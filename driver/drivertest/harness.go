@@ -46,6 +46,16 @@ const (
 
 	// RepeatedHeaders: headers keep their order, and their keys may repeat.
 	RepeatedHeaders
+
+	// Delays: a record can wait on the broker for [hearken.Policy.Later].
+	Delays
+
+	// Replies: a request can name where its reply goes.
+	Replies
+
+	// Transactions: records and offsets can commit together. [Server.Records] must
+	// then return only what is committed.
+	Transactions
 )
 
 func (c Capability) includes(other Capability) bool { return c&other == other }

@@ -38,12 +38,15 @@ func Run(t *testing.T, h Harness) {
 	run(t, h, slices.Concat(
 		deliveryCases(), publisherCases(), retryCases(), deadLetterCases(), decideCases(), writeCases(),
 		orderCases(), batchCases(), asyncCases(), commitCases(), stopCases(), bufferCases(), groupCases(),
+		laterCases(), laterGroupCases(), replyCases(), transactCases(), exactlyOnceCases(), exactlyOnceGroupCases(),
 	))
 }
 
 // RunRebalances runs the part of [Run] in which members join and leave. It is for a
 // broker with more than one way to share out its partitions.
-func RunRebalances(t *testing.T, h Harness) { run(t, h, groupCases()) }
+func RunRebalances(t *testing.T, h Harness) {
+	run(t, h, slices.Concat(groupCases(), laterGroupCases(), exactlyOnceGroupCases()))
+}
 
 func run(t *testing.T, h Harness, cases []testCase) {
 	defer goleak.VerifyNone(t, goleak.IgnoreCurrent())

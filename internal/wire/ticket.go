@@ -33,7 +33,7 @@ func (t *ticket) values() [len(ticketFields)]*int64 {
 }
 
 func (l *headerList) addTicket(t ticket) {
-	value := append(l.free, ticketVersion...)
+	value := text{kept: ticketVersion}.appendTo(l.free)
 	for i, n := range t.values() {
 		if *n > 0 {
 			value = append(append(append(value, ' '), ticketFields[i]...), '=')
