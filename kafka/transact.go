@@ -108,7 +108,7 @@ func (t *transactor) transact(ctx context.Context, writes []driver.Write, commit
 		return nil, err
 	}
 	if errs != nil {
-		return t.blame(ctx, writes, errs)
+		return errs, failureOf(errs)
 	}
 	for _, share := range shares {
 		if err := share.send(ctx, t.writer); err != nil {
@@ -126,27 +126,13 @@ func (t *transactor) transact(ctx context.Context, writes []driver.Write, commit
 	return nil, nil
 }
 
-// blame keeps the errors of those writes that are themselves at fault.
-func (t *transactor) blame(ctx context.Context, writes []driver.Write, errs []error) (atFault []error, err error) {
-	_, err = firstFailure(errs)
+// failureOf is the error of a transaction in which writes failed.
+func failureOf(errs []error) error {
+	_, err := firstFailure(errs)
 	if errors.Is(err, driver.ErrRefused) {
-		err = errors.New(err.Error()) // a refused write does not end the listener
+		return errors.New(err.Error()) // a refused write does not end the listener
 	}
-	missing := map[string]bool{}
-	for i, cause := range errs {
-		if cause == nil || errors.Is(cause, driver.ErrRefused) {
-			continue
-		}
-		topic := cmp.Or(writes[i].Topic, t.writer.set.defaultTopic)
-		if _, asked := missing[topic]; !asked {
-			found, err := t.writer.client.destinations.admin.locate(ctx, false, topic)
-			missing[topic] = err == nil && found[topic].missing()
-		}
-		if !missing[topic] {
-			errs[i] = nil
-		}
-	}
-	return errs, err
+	return err
 }
 
 func isFenced(err error) bool {

@@ -3,7 +3,6 @@ package engine
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"github.com/hearken-go/hearken/driver"
 )
@@ -89,10 +88,11 @@ func (e *Engine) transact(ctx context.Context, r *round) error {
 		return nil
 	}
 
-	next := 0
+	next, explained := 0, false
 	for _, it := range r.members {
 		for _, w := range it.staged {
-			if w.item = it; refused != nil && refused[next] != nil {
+			if refused != nil && errors.Is(refused[next], driver.ErrRefused) { // all else may pass, as a missing topic does
+				w.item, explained = it, true
 				e.rememberRefusal(&w, refused[next])
 			}
 			next++
@@ -105,7 +105,7 @@ func (e *Engine) transact(ctx context.Context, r *round) error {
 			e.close(p)
 		}
 	}
-	if slices.ContainsFunc(refused, func(cause error) bool { return cause != nil }) && !errors.Is(err, driver.ErrRefused) {
+	if explained && !errors.Is(err, driver.ErrRefused) {
 		return nil // the cause is dealt with, so there is no need to back off
 	}
 	return err

@@ -107,12 +107,12 @@ const (
 	maxStem = 249 - len(retryInfix) - 13
 )
 
-// stem is the start of our own topics' names. If it had to be altered to be legal, a
-// digest keeps it apart from others that were altered to the same.
+// stem is the start of our own topics' names. If it had to be altered to be legal, or a
+// dot in the group hides where the topic begins, a digest keeps it apart from others.
 func (c Chain) stem() string {
 	wanted := c.Group + "." + c.Topic
 	legal := strings.Map(legalInTopic, wanted)
-	if legal == wanted && len(legal) <= maxStem {
+	if legal == wanted && len(legal) <= maxStem && !strings.Contains(c.Group, ".") {
 		return legal
 	}
 	digest := sha256.Sum256([]byte(c.Group + "\x00" + c.Topic))

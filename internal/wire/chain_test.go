@@ -89,3 +89,11 @@ func TestAwkwardNamesGiveLegalAndDistinctTopics(t *testing.T) {
 		}
 	}
 }
+
+func TestDottedNamesShareNoRetryTopic(t *testing.T) {
+	delays := []time.Duration{time.Second}
+	one, other := Chain{Group: "a.b", Topic: "c", Delays: delays}, Chain{Group: "a", Topic: "b.c", Delays: delays}
+	if name := one.Topics()[0].Name; name == other.Topics()[0].Name {
+		t.Errorf("both groups retry through %q", name)
+	}
+}
