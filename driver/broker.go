@@ -47,6 +47,15 @@ type Subscription struct {
 	// ExactlyOnce asks for a Consumer that is a [Transactor].
 	ExactlyOnce bool
 
+	// Workers is the user's setting, zero if there is none, and Serial says that each
+	// partition runs one call at a time. BatchSize is the most records in a call.
+	Workers, BatchSize int
+	Serial             bool
+
+	// Attempts and Crashes are the policy's, zero for no limit. Timeout is that of an attempt.
+	Attempts, Crashes int
+	Timeout           time.Duration
+
 	// Grace is how long [Sink.Revoke] lets running handlers finish.
 	Grace time.Duration
 
@@ -61,6 +70,11 @@ type Subscription struct {
 	// Fail ends the listener, also while the engine is too full to fetch. The driver
 	// holds no lock over it.
 	Fail func(error)
+
+	// Appetite is how many unsettled records of the assignment the engine has a use
+	// for now: those that it has begun, and those that idle workers could begin. It is
+	// for a broker that pushes. The driver holds no lock over it.
+	Appetite func(*Assignment) int
 }
 
 // A Consumer is one listener's connection. Its methods are safe for concurrent
@@ -98,6 +112,18 @@ type Consumer interface {
 	// Close leaves the group, commits nothing, and stops every goroutine of the
 	// driver. Once ctx ends it waits for the broker no longer.
 	Close(ctx context.Context) error
+}
+
+// Traits are the ways in which brokers differ that the engine must allow for. A
+// [Consumer] states them with a method Traits() Traits; the zero value suits a log.
+type Traits struct {
+	// AckEvery caps the interval between commits, for a broker that stops delivering
+	// until it has acknowledgements. Zero leaves it to the user.
+	AckEvery time.Duration
+
+	// NoMarker says that a commit cannot store a [Marker]. The driver may point out
+	// suspects by [History.Suspect] instead.
+	NoMarker bool
 }
 
 // A Transactor is a [Consumer] that can publish and commit as one.

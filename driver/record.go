@@ -107,6 +107,11 @@ type History struct {
 	// back the records behind it, so each delay needs a partition of its own.
 	Due time.Time
 
+	// Suspect says that a process may have died of this record, so it must run alone.
+	// Deaths is how often one did while it ran so. See [Traits.NoMarker].
+	Suspect bool
+	Deaths  int
+
 	// Trail holds headers that Read leaves out and the dialect wants back, if the
 	// record fails again. It shares no memory with the fetch.
 	Trail []Header

@@ -69,6 +69,29 @@ func (e *Engine) Lose(assignments []*driver.Assignment) {
 	}
 }
 
+// Appetite is [driver.Subscription.Appetite]. It takes the lock.
+func (e *Engine) Appetite(a *driver.Assignment) int {
+	e.Lock()
+	defer e.Unlock()
+	p := e.parts[a]
+	if p == nil {
+		return 0
+	}
+	begun, idle := p.open.Records, e.workerLimit()-e.running
+	if p.stream != nil {
+		begun++
+	}
+	if e.Order == ByPartition {
+		if idle = min(idle, 1); !e.laneTakesMore(p) {
+			idle = 0
+		}
+	}
+	if p.draining || e.breaker.open && !e.breaker.probeDue {
+		idle = 0
+	}
+	return min(begun+min(idle, e.share.Records)*e.batchSize(), e.share.Records)
+}
+
 func (e *Engine) partitionsOf(assignments []*driver.Assignment) []*partition {
 	var parts []*partition
 	for _, a := range assignments {

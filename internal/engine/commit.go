@@ -48,6 +48,9 @@ func (e *Engine) scheduleCommit() {
 		return
 	}
 	every := e.CommitEvery
+	if e.traits.AckEvery > 0 {
+		every = min(every, e.traits.AckEvery)
+	}
 	if e.watched > 0 {
 		every = min(every, watchInterval)
 	}

@@ -30,6 +30,7 @@ type Engine struct {
 	Config
 	consumer   driver.Consumer
 	transactor driver.Transactor // the consumer, under ExactlyOnce
+	traits     driver.Traits
 	seed       maphash.Seed
 	log        logbook
 
@@ -97,11 +98,18 @@ func (e *Engine) consume(ctx context.Context, broker driver.Broker) error {
 		NoDeadLetter:  e.Policy.NoDeadLetter,
 		Later:         e.Policy.Later,
 		ExactlyOnce:   e.ExactlyOnce,
+		Workers:       e.Workers,
+		BatchSize:     e.batchSize(),
+		Serial:        e.Order == ByPartition,
+		Attempts:      e.Policy.Attempts,
+		Crashes:       e.Policy.Crashes,
+		Timeout:       e.Timeout,
 		Grace:         e.Grace,
 		BufferRecords: e.Buffer.Records,
 		BufferBytes:   e.Buffer.Bytes,
 		Report:        e.Report,
 		Fail:          e.Fail,
+		Appetite:      e.Appetite,
 	})
 	if err != nil {
 		if errors.Is(ctx.Err(), context.Canceled) {
@@ -110,6 +118,9 @@ func (e *Engine) consume(ctx context.Context, broker driver.Broker) error {
 		return err
 	}
 	e.consumer = consumer
+	if particular, ok := consumer.(interface{ Traits() driver.Traits }); ok {
+		e.traits = particular.Traits()
+	}
 
 	err = e.start()
 	e.Lock()

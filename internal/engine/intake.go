@@ -114,6 +114,7 @@ func (e *Engine) accept(f *driver.Fetched, seg *segment) {
 	e.load = e.load.plus(seg.load())
 	e.noteCrowding(p)
 	e.noteArrival(p)
+	e.suspectRecords(p, f)
 	e.offer(p)
 	e.tend()
 }

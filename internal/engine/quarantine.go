@@ -46,6 +46,8 @@ type suspicion struct {
 	startsAt time.Time     // of the one that is running
 	again    bool          // it has run alone before
 
+	suspectsEnd int64 // where the driver points them out: the offset after the last
+
 	// note names the record that is running alone, and prior the one that was when
 	// the last owner died.
 	note, prior driver.Marker
@@ -63,9 +65,11 @@ const (
 	watchIdle = 5 * time.Second // with no new record to run, a partition is above suspicion
 )
 
+func (e *Engine) usesMarkers() bool { return e.Policy.Crashes > 0 && !e.traits.NoMarker }
+
 // inheritMarker starts a new assignment as its stored marker asks.
 func (e *Engine) inheritMarker(p *partition) {
-	if e.Policy.Crashes == 0 {
+	if !e.usesMarkers() {
 		return
 	}
 	p.awaitsMarker = true
@@ -101,7 +105,7 @@ func (e *Engine) inFlightWidth() int {
 
 // marker is what to store with the partition's progress up to offset.
 func (e *Engine) marker(p *partition, offset int64) driver.Marker {
-	if e.Policy.Crashes == 0 || p.leaving {
+	if !e.usesMarkers() || p.leaving {
 		return driver.Marker{}
 	}
 	s := &p.suspicion
@@ -201,6 +205,23 @@ func (e *Engine) clearSuspicion(p *partition) {
 	s.watched, s.suspects = false, 0
 }
 
+// suspectRecords isolates a partition up to the last record of a fetch that the driver
+// points out. It is the way in for a broker that counts deliveries and stores no marker.
+func (e *Engine) suspectRecords(p *partition, f *driver.Fetched) {
+	s := &p.suspicion
+	for i := len(f.Histories) - 1; i >= 0 && e.Policy.Crashes > 0; i-- {
+		if !f.Histories[i].Suspect {
+			continue
+		}
+		if s.suspects == 0 {
+			e.isolating++
+		}
+		s.suspects, s.suspectsEnd = 1, f.Records.Offset(i)+1
+		e.mayHaveWork = true
+		return
+	}
+}
+
 // nextSuspect returns an isolated partition that has a record to run, or nil. One whose
 // record was noted at the last death comes first.
 func (e *Engine) nextSuspect() *partition {
@@ -242,7 +263,9 @@ func (e *Engine) isolate(p *partition, j *job) bool {
 func (e *Engine) noteSuspect(it *item) bool {
 	p, s := it.part, &it.part.suspicion
 	deaths := 0
-	if s.prior.Suspect == it.offset {
+	if it.history != nil && it.history.Suspect {
+		deaths = it.history.Deaths
+	} else if s.prior.Suspect == it.offset {
 		deaths = s.prior.Runs
 	}
 	// Processes die of other causes too, so one conviction must be followed by a success.
@@ -271,7 +294,10 @@ func (e *Engine) endIsolation(it *item, ran bool) {
 	}
 	e.isolated, e.mayHaveWork = false, true
 	e.noteStored, e.noteRound = true, e.commitSoon()
-	if s.suspects == 0 || !it.finished {
+	if s.suspectsEnd > 0 && p.backlog.offset() >= s.suspectsEnd {
+		e.clearSuspicion(p)
+	}
+	if s.suspects == 0 || s.suspectsEnd > 0 || !it.finished {
 		return // one that is waiting would come first again after each restart
 	}
 
