@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/hearken-go/hearken/driver"
 	"github.com/hearken-go/hearken/internal/engine"
 )
 
@@ -24,7 +25,16 @@ func (l *Listener) check(broker Broker) error {
 	p.when(broker == nil, "the Broker is nil: pass one, such as &kafka.Broker{Seeds: ...}")
 	p.when(strings.TrimSpace(l.Name) == "", "Name is empty: set it to the consumer group")
 	p.when(strings.TrimSpace(l.Name) != l.Name, "Name %q begins or ends with white space: remove it", l.Name)
-	p.when(len(l.Topics) == 0, "Topics is empty: name at least one")
+	p.when(len(l.Topics) == 0 && l.Pattern == nil && len(l.Partitions) == 0, "Topics is empty: name at least one, or set Pattern or Partitions")
+	p.when(len(l.Partitions) > 0 && (len(l.Topics) > 0 || l.Pattern != nil), "Partitions is set beside Topics or Pattern: use the one or the others")
+	for _, part := range l.Partitions {
+		p.when(part.Topic == "" || part.ID < 0, "Partitions has %+v: give each a topic and an ID from 0", part)
+	}
+	start := l.Start.position
+	p.when(start.Kind == driver.AtOffset && start.Offset < 0, "Start is AtOffset(%d): use an offset from 0, Earliest or Latest", start.Offset)
+	p.when(slices.ContainsFunc(l.Middleware, func(m Middleware) bool { return m == nil }), "Middleware has a nil entry: remove it")
+	p.when(!(l.RateLimit >= 0), "RateLimit is %v: use a positive number of records a second, or zero for no limit", l.RateLimit)
+	p.when(l.IdleAfter < 0, "IdleAfter is %v: use a positive duration, or zero for no idle events", l.IdleAfter)
 	p.when(slices.Contains(l.topics(), ""), "Topics has an empty name: remove it")
 	p.when(l.Order > Unordered, "Order is %d: use ByPartition, ByKey or Unordered", l.Order)
 	p.when(l.Key != nil && l.Order != ByKey, "Key is set, which only Order: ByKey uses: set that, or remove Key")
@@ -37,7 +47,7 @@ func (l *Listener) check(broker Broker) error {
 	p.when(l.Commit.Every < 0, "Commit.Every is %v: use a positive duration, or zero for the default", l.Commit.Every)
 
 	l.Handler.check(&p, l.Buffer.withDefaults())
-	l.Policy.check(&p, l.topics())
+	l.Policy.check(&p, append(l.topics(), convert(l.Partitions, func(part Partition) string { return part.Topic })...))
 	return errors.Join(p...)
 }
 

@@ -53,6 +53,12 @@ func (l *Listener) config(ctx context.Context) engine.Config {
 	cfg := engine.Config{
 		Name:             l.Name,
 		Topics:           l.topics(),
+		Pattern:          l.Pattern,
+		Partitions:       forDriver(l.Partitions),
+		Start:            l.Start.position,
+		RateLimit:        l.RateLimit,
+		IdleAfter:        l.IdleAfter,
+		Middleware:       convert(l.Middleware, func(m Middleware) engine.Middleware { return m.forEngine(l.Name) }),
 		Shape:            l.Handler.shapeWithin(buffer),
 		Policy:           l.Policy.forEngine(l.Name),
 		Order:            engine.Order(l.Order),
@@ -69,6 +75,19 @@ func (l *Listener) config(ctx context.Context) engine.Config {
 	}
 	if key := l.Key; key != nil {
 		cfg.Key = func(rec *driver.Record) []byte { return key(Record(*rec)) }
+	}
+	if filter := l.Filter; filter != nil {
+		cfg.Filter = func(rec *driver.Record) bool { return filter(Record(*rec)) }
+	}
+	if onAssign := l.OnAssign; onAssign != nil {
+		cfg.Hooks.Assigned = func(ctx context.Context, partitions []driver.Partition) error {
+			return onAssign(ctx, fromDriver(partitions))
+		}
+	}
+	if onRevoke := l.OnRevoke; onRevoke != nil {
+		cfg.Hooks.Revoked = func(ctx context.Context, partitions []driver.Partition, lost bool) error {
+			return onRevoke(ctx, fromDriver(partitions), lost)
+		}
 	}
 	return cfg
 }
@@ -148,10 +167,7 @@ func (o Observer) hooks(listener string, logger *slog.Logger) engine.Hooks {
 	if o.Finished != nil {
 		hooks.Finished = func(r *engine.Result) {
 			defer survive()
-			var sent []Outgoing
-			for _, out := range r.Sent {
-				sent = append(sent, Outgoing(out))
-			}
+			sent := convert(r.Sent, func(out driver.Outgoing) Outgoing { return Outgoing(out) })
 			o.Finished(Result{
 				Record: Record(r.Record), Listener: listener, Outcome: Outcome(r.Outcome),
 				Attempts: r.Attempts, Err: r.Err, Destination: r.Destination, Sent: sent,

@@ -5,14 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
-	"sync"
+	"regexp"
 	"time"
 
 	"github.com/hearken-go/hearken/internal/engine"
 )
 
-// A Listener runs a handler on the records of some topics. Name, Topics and Handler are
-// required. Set its fields before [Listener.Run], which reads them once.
+// A Listener runs a handler on the records of some topics. Name, Handler and what to read
+// are required. Set its fields before [Listener.Run], which reads them once. Its methods are safe
+// for concurrent use, and a copy is a separate listener with the same settings.
 type Listener struct {
 	// Name is the consumer group: listeners with one name share the records.
 	Name string
@@ -20,8 +21,26 @@ type Listener struct {
 	// Topics are the topics to read.
 	Topics []string
 
+	// Pattern adds the topics whose whole name it matches, now and later. It never matches
+	// the listener's own retry, redrive or dead-letter topics.
+	Pattern *regexp.Regexp
+
+	// Partitions, instead of Topics, are read with no group to share them: each process that
+	// runs the listener reads all. Progress is still stored under Name.
+	Partitions []Partition
+
+	// Start is where a partition with no stored offset is read from. Zero means [Earliest].
+	Start Position
+
 	// Handler comes from [Each], [Batch] or [Async].
 	Handler Handler
+
+	// Filter, if not nil, says which records are wanted. The rest are acknowledged without being
+	// decoded. It is called as records are fetched, and may be called for one more than once.
+	Filter func(Record) bool
+
+	// Middleware runs around each attempt, the first outermost.
+	Middleware []Middleware
 
 	// Policy says what happens when the handler fails.
 	Policy Policy
@@ -36,6 +55,10 @@ type Listener struct {
 	// Workers is the most handler calls at once. Zero means one for each partition, and
 	// at least 64 under [ByKey] and [Unordered].
 	Workers int
+
+	// RateLimit is the most records a second that this listener starts, retries included. Zero
+	// means no limit.
+	RateLimit float64
 
 	// Timeout ends the context of one attempt. Zero means none; a call that runs for
 	// five minutes is then reported.
@@ -56,12 +79,27 @@ type Listener struct {
 	// The handler may still run more than once.
 	ExactlyOnce bool
 
+	// IdleAfter makes the listener report [EventIdle] each time it has gone this long with no record
+	// arriving or running. Zero means never.
+	IdleAfter time.Duration
+
+	// OnAssign is called with new partitions, which start when it has returned. It may load their
+	// state, or [Listener.Seek] to offsets kept elsewhere. An error ends Run.
+	OnAssign func(context.Context, []Partition) error
+
+	// OnRevoke is called when partitions are given up, at a stop too: after their calls have finished
+	// and before their last commit, within what is left of Grace. After an error that commit stores
+	// nothing new. If lost is set they are gone already, and calls may still be running.
+	OnRevoke func(ctx context.Context, partitions []Partition, lost bool) error
+
 	// Logger gets events and failures, at a bounded rate and with no keys or bodies. Nil
 	// means [slog.Default].
 	Logger *slog.Logger
 
 	// Observer is told of attempts, outcomes and events.
 	Observer Observer
+
+	control *control
 }
 
 // An Order says which records must be handled one after another. A record that waits
@@ -104,10 +142,6 @@ type Commit struct {
 	EachRecord bool
 }
 
-// running holds the engine of each listener that is running. It is kept outside
-// Listener so that one can be copied as a template.
-var running sync.Map // of *Listener to *engine.Engine
-
 // Run consumes until ctx is cancelled. It then lets running handlers finish, commits,
 // leaves the group and returns nil.
 //
@@ -115,20 +149,38 @@ var running sync.Map // of *Listener to *engine.Engine
 // be reached at the start, or the listener cannot go on: see [Stop], [ErrRefused] and
 // [ErrAbandoned]. Once it has returned, it may be called again.
 func (l *Listener) Run(ctx context.Context, broker Broker) error {
-	if err := l.run(ctx, broker); err != nil {
-		return fmt.Errorf("hearken: listener %q: %w", l.Name, err)
-	}
-	return nil
-}
-
-func (l *Listener) run(ctx context.Context, broker Broker) error {
-	if err := l.check(broker); err != nil {
+	c := l.controlled()
+	e, err := c.begin(ctx, l, broker)
+	if err != nil {
 		return err
 	}
-	e := engine.New(l.config(ctx))
-	if _, busy := running.LoadOrStore(l, e); busy {
-		return errors.New("it is running already: for another member of the group, run a copy")
+	err = l.wrap(e.Run(ctx, broker))
+
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.engine, c.err = nil, err
+	return err
+}
+
+// begin makes the engine for a run.
+func (c *control) begin(ctx context.Context, l *Listener, broker Broker) (*engine.Engine, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.engine != nil {
+		return nil, l.wrap(errors.New("it is running already: for another member of the group, run a copy"))
 	}
-	defer running.Delete(l)
-	return e.Run(ctx, broker)
+	if c.ran, c.err = true, l.wrap(l.check(broker)); c.err != nil {
+		return nil, c.err
+	}
+	cfg := l.config(ctx)
+	cfg.Pauses = c.pauses
+	c.engine = engine.New(cfg)
+	return c.engine, nil
+}
+
+func (l *Listener) wrap(err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("hearken: listener %q: %w", l.Name, err)
 }

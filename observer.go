@@ -85,6 +85,7 @@ const (
 	DeadLettered Outcome = "dead-lettered"
 	Delayed      Outcome = "delayed"   // by [Policy.Later]: it will return, and have another Result
 	Recovered    Outcome = "recovered" // by [Recover]
+	Filtered     Outcome = "filtered"  // by [Listener.Filter]
 	Skipped      Outcome = "skipped"   // by [Skip]
 )
 
@@ -122,6 +123,12 @@ const (
 	EventRevoked = EventKind(driver.Revoked)
 	// EventLost: the partition was taken away with no chance to commit.
 	EventLost = EventKind(driver.Lost)
+	// EventPaused: the partition was paused by [Listener.Pause].
+	EventPaused = EventKind(driver.Paused)
+	// EventResumed: that pause has ended.
+	EventResumed = EventKind(driver.Resumed)
+	// EventIdle: there has been no record for [Listener.IdleAfter].
+	EventIdle = EventKind(driver.Idle)
 	// EventTopicCreated: the listener created Topic.
 	EventTopicCreated = EventKind(driver.TopicCreated)
 	// EventCheckpointLeft: records past the committed offset are done, which only
@@ -133,6 +140,8 @@ const (
 const (
 	// EventNoStoredOffset: the group has no offset, so reading starts at Offset.
 	EventNoStoredOffset = EventKind(driver.NoStoredOffset)
+	// EventSeeked: [Listener.Seek] has moved the partition to Offset.
+	EventSeeked = EventKind(driver.Seeked)
 	// EventRecordsLost: Count offsets from Offset on were deleted before they were read.
 	EventRecordsLost = EventKind(driver.RecordsLost)
 	// EventPositionReset: the log no longer reaches the position, so reading goes on at Offset.

@@ -11,6 +11,7 @@ package driver
 import (
 	"context"
 	"errors"
+	"regexp"
 	"time"
 )
 
@@ -34,6 +35,14 @@ type Broker interface {
 type Subscription struct {
 	Group  string
 	Topics []string
+
+	// Pattern, if not nil, adds the topics that it matches, now and later, but none that
+	// a listener writes its failures to. Partitions, if not nil, replaces Topics: they are
+	// read with no membership, and their progress is stored under Group. Start is where to
+	// read if none is stored. A driver that has no such notion refuses each.
+	Pattern    *regexp.Regexp
+	Partitions []Partition
+	Start      Position
 
 	// DeadLetter is where all dead letters go. Empty means the driver's default
 	// for each topic, or nowhere if NoDeadLetter is set.

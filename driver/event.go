@@ -64,6 +64,10 @@ const (
 	BreakerOpened  EventKind = "breaker-opened"
 	BreakerClosed  EventKind = "breaker-closed"
 	Quarantine     EventKind = "quarantine"
+	Paused         EventKind = "paused"
+	Resumed        EventKind = "resumed"
+	Seeked         EventKind = "seeked"
+	Idle           EventKind = "idle"
 	Aborted        EventKind = "aborted"
 	CheckpointLeft EventKind = "checkpoint-left"
 )

@@ -3,11 +3,14 @@ package driver
 // An Assignment is one spell of owning a partition or queue. Its address is its
 // identity: a partition that comes back gets a new one.
 //
-// Within an assignment offsets only rise, though they may have gaps. If the log
+// But for a [Seeker], offsets only rise within an assignment, though they may have gaps. If the log
 // rewinds, the driver loses the assignment and makes another.
 type Assignment struct {
 	Topic     string
 	Partition int32
+
+	// Internal marks a topic of the listener's own, for retries or redrives.
+	Internal bool
 
 	// Stored is where reading starts, and what the last owner left.
 	Stored Progress

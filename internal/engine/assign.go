@@ -18,6 +18,13 @@ func farewell(graceEnd time.Time) time.Time {
 	return time.Now().Add(min(max(time.Until(graceEnd), time.Second), 4*time.Second))
 }
 
+func later(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
 // Assign implements [driver.Sink].
 func (e *Engine) Assign(assignments []*driver.Assignment) {
 	e.Lock()
@@ -25,48 +32,78 @@ func (e *Engine) Assign(assignments []*driver.Assignment) {
 	if e.stopping() {
 		return
 	}
+	var parts []*partition
 	for _, a := range assignments {
-		id := slotID{a.Topic, a.Partition}
-		if e.slots[id] == nil {
-			e.slots[id] = &slot{lanes: newLanes(&e.spareLanes)}
+		var last *partition
+		if home := e.slots[driver.Partition{Topic: a.Topic, ID: a.Partition}]; home != nil {
+			last = home.owner
 		}
-		if old := e.slots[id].owner; old != nil && !old.closed {
-			e.close(old) // its transaction has failed, and the driver was quicker to act on that
+		if last != nil && !last.closed {
+			e.drop([]*partition{last}) // its transaction has failed, and the driver was quicker to act on that
 		}
-		p := &partition{Assignment: a, slot: e.slots[id], stored: a.Stored, newcomer: e.transacting}
-		p.ctx, p.interrupt = context.WithCancel(e.base)
-		p.backlog.next = a.Stored.Offset
-		p.window.inherited = a.Stored
-
-		e.report(p.event(driver.Assigned, a.Stored.Offset, "partition assigned"))
-		e.inheritMarker(p)
-		p.slot.owner = p
-		e.parts[a] = p
+		p := e.adopt(a, a.Stored)
 		p.dirty = true // the driver may have chosen the start, such as the log's end, just now
+		e.report(p.event(driver.Assigned, a.Stored.Offset, "partition assigned"))
+		e.inheritMarker(p, last)
+		e.applyPause(p)
+		parts = append(parts, p)
 	}
+	e.greet(parts)
 	e.commitSoon()
 	e.reshare()
 	if !e.started {
 		e.started = true
+		e.noteActivity()
 		e.report(driver.NewEvent(driver.Started, "started", nil))
 	}
+}
+
+// adopt makes the state for reading an assignment from the progress given.
+func (e *Engine) adopt(a *driver.Assignment, from driver.Progress) *partition {
+	p := &partition{Assignment: a, stored: from, start: from.Offset, end: -1, newcomer: e.transacting}
+	if e.slots[p.id()] == nil {
+		e.slots[p.id()] = &slot{lanes: newLanes(&e.spareLanes)}
+	}
+	p.slot = e.slots[p.id()]
+	p.ctx, p.interrupt = context.WithCancel(e.base)
+	p.backlog.next, p.window.inherited = from.Offset, from
+	p.slot.owner, e.parts[a] = p, p
+	return p
 }
 
 // Revoke implements [driver.Sink].
 func (e *Engine) Revoke(assignments []*driver.Assignment) {
 	e.Lock()
 	defer e.Unlock()
-	e.drain(e.partitionsOf(assignments), time.Now().Add(e.Grace))
+	e.giveUpAll(assignments, time.Now().Add(e.Grace))
+}
+
+// giveUpAll drains assignments for good, and reports whether a call overran. One that was
+// being moved by a seek is reopened by its drain, and so takes another.
+func (e *Engine) giveUpAll(assignments []*driver.Assignment, graceEnd time.Time) (overran bool) {
+	for parts := e.partitionsOf(assignments); len(parts) > 0; parts = e.partitionsOf(assignments) {
+		overran = e.drain(parts, graceEnd, true) || overran
+	}
+	return overran
 }
 
 // Lose implements [driver.Sink].
 func (e *Engine) Lose(assignments []*driver.Assignment) {
 	e.Lock()
 	defer e.Unlock()
-	for _, p := range e.partitionsOf(assignments) {
+	parts := e.partitionsOf(assignments)
+	for _, p := range parts {
 		e.report(p.event(driver.Lost, p.stored.Offset, "partition lost: what was not committed will be read again"))
+	}
+	e.drop(parts)
+}
+
+// drop closes partitions with no commit.
+func (e *Engine) drop(parts []*partition) {
+	for _, p := range parts {
 		e.close(p)
 	}
+	e.takeLeave(parts, true, time.Now().Add(e.Grace))
 }
 
 // Appetite is [driver.Subscription.Appetite]. It takes the lock.
@@ -86,7 +123,7 @@ func (e *Engine) Appetite(a *driver.Assignment) int {
 			idle = 0
 		}
 	}
-	if p.draining || e.breaker.open && !e.breaker.probeDue {
+	if p.draining || p.held || e.breaker.open && !e.breaker.probeDue {
 		idle = 0
 	}
 	return min(begun+min(idle, e.share.Records)*e.batchSize(), e.share.Records)
@@ -103,11 +140,8 @@ func (e *Engine) partitionsOf(assignments []*driver.Assignment) []*partition {
 }
 
 // drain lets the partitions' running calls and healthy writes finish, commits, and
-// closes them. It waits for no back-off (I5), and reports whether a call overran.
-func (e *Engine) drain(parts []*partition, graceEnd time.Time) (overran bool) {
-	if len(parts) == 0 {
-		return false
-	}
+// closes them, for good or for a seek. It waits for no back-off (I5), and reports whether a call overran.
+func (e *Engine) drain(parts []*partition, graceEnd time.Time, forGood bool) (overran bool) {
 	for _, p := range parts {
 		p.draining = true
 		e.haltStream(p)
@@ -127,15 +161,22 @@ func (e *Engine) drain(parts []*partition, graceEnd time.Time) (overran bool) {
 	}
 	overran = calling()
 
-	for _, p := range parts {
-		p.leaving = true
+	leaving := slices.DeleteFunc(slices.Clone(parts), func(p *partition) bool { return !forGood || p.closed || p.seekTo != nil })
+	mayCommit := e.takeLeave(leaving, false, later(graceEnd, time.Now().Add(lastCall)))
+	for _, p := range leaving {
+		p.leaving, p.frozen = true, !mayCommit
 	}
 	if round := e.commitSoon(); !e.await(&e.changed, farewell(graceEnd), func() bool { return e.committed(round) }) {
 		e.report(driver.NewEvent(driver.CommitFailed, "gave up on the last commit: some finished records will be read again", e.commitErr))
 	}
 
 	for _, p := range parts {
-		if !p.closed {
+		switch {
+		case p.closed:
+		case p.seekTo != nil:
+			e.close(p)
+			e.reopen(p)
+		default:
 			e.reportLeaving(p)
 			p.slot.refusals = nil
 			e.close(p)
@@ -175,6 +216,7 @@ func (e *Engine) close(p *partition) {
 	e.interrupt(p)
 	p.closed, p.draining = true, true
 	delete(e.parts, p.Assignment)
+	delete(e.rewinds, p.Assignment)
 
 	e.load = e.load.minus(p.load())
 	for !p.backlog.empty() {

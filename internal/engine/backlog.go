@@ -26,9 +26,10 @@ type segment struct {
 
 // A note is what intake worked out about a record, outside the lock.
 type note struct {
-	lane    laneKey
-	doom    error
-	history *driver.History // nil for a record that is new
+	lane     laneKey
+	filtered bool
+	doom     error
+	history  *driver.History // nil for a record that is new
 }
 
 func (s *segment) len() int   { return s.end - s.at }

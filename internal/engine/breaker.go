@@ -14,6 +14,7 @@ type breaker struct {
 	run   int
 
 	open     bool
+	cause    error
 	probes   int // made since it opened
 	probeDue bool
 	alarm    *alarm
@@ -38,7 +39,7 @@ func (e *Engine) countFailure(it *item, err error) bool {
 		return false
 	}
 
-	b.open, b.probes = true, 0
+	b.open, b.cause, b.probes = true, err, 0
 	for _, p := range e.parts {
 		if p.stream != nil {
 			p.stream.outbox.halt()

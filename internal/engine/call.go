@@ -25,11 +25,13 @@ type Call struct {
 
 	ctx       context.Context // of the job
 	interrupt context.CancelFunc
-	began     time.Time // of the attempt; set only if something needs it
-	whole     error     // a batch's error that names no record
-	mixed     bool      // some records succeeded
+	began     time.Time       // of the attempt; set only if something needs it
+	whole     error           // a batch's error that names no record
+	stamps    []driver.Header // from middleware
+	mixed     bool            // some records succeeded
 
 	seen      Result // scratch space for the observer
+	peeked    driver.Record
 	awaitsAck atomic.Bool
 	watch     watch
 }
@@ -73,6 +75,9 @@ func (c *Call) Load(i int, into *driver.Record) Delivery {
 	d.Attempt, d.Redriven = it.attempts+1, it.history != nil && it.history.Redriven
 	return d
 }
+
+// Peek is Load into the worker's scratch space, which the next Peek overwrites.
+func (c *Call) Peek(i int) (*driver.Record, Delivery) { return &c.peeked, c.Load(i, &c.peeked) }
 
 // Admit reports whether a record of a batch may be decoded. It is called in order.
 func (c *Call) Admit(i int) bool {
@@ -129,8 +134,7 @@ func (c *Call) AwaitAck() error {
 	case <-c.engine.base.Done():
 		return fault.ErrAbandoned
 	case <-expired:
-		var rec driver.Record
-		c.Load(0, &rec)
+		rec, _ := c.Peek(0)
 		forgotten := driver.NewEvent(driver.AckForgotten, "Ack.Done was not called within Timeout, so the attempt has failed", nil)
 		c.engine.Report(forgotten.At(rec.Topic, rec.Partition, rec.Offset))
 		return fmt.Errorf("%w: Ack.Done was not called", fault.ErrTimeout)

@@ -183,9 +183,12 @@ func (e *Engine) beginRound() *round {
 		}
 		p.dirty = false
 		var progress driver.Progress
-		if e.ExactlyOnce {
+		switch {
+		case p.frozen:
+			progress = p.stored
+		case e.ExactlyOnce:
 			progress = e.enlist(p, r)
-		} else {
+		default:
 			progress = p.window.progress(p.backlog.offset(), nil)
 		}
 		progress.Marker = e.marker(p, progress.Offset)

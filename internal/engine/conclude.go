@@ -94,8 +94,10 @@ func (e *Engine) endJob(c *Call, again sequel) {
 		c.interrupt()
 	}
 	clear(c.results)
+	c.stamps = c.stamps[:0]
 	c.results, c.ctx, c.interrupt, c.whole, c.mixed = c.results[:0], nil, nil, nil, false
 	e.running--
+	e.noteActivity()
 
 	if !again.keep {
 		j.reset()
@@ -199,7 +201,10 @@ func (e *Engine) resolve(c *Call, i int) {
 			return
 		}
 	}
-	e.unlocked(func() { r.verdict = e.judge(c.ctx, &f) })
+	e.unlocked(func() {
+		r.verdict = e.judge(c.ctx, &f)
+		c.stamp(r.verdict.writes)
+	})
 	r.state = judged
 	if counts && !r.verdict.finishes() && r.verdict.stop == nil {
 		e.countFailure(it, r.err)
@@ -207,6 +212,7 @@ func (e *Engine) resolve(c *Call, i int) {
 }
 
 func (e *Engine) failureOf(it *item, err error) Failure {
+	it.lastErr = err
 	if it.since.IsZero() {
 		it.since = time.Now()
 	}

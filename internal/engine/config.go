@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"log/slog"
+	"regexp"
 	"time"
 
 	"github.com/hearken-go/hearken/driver"
@@ -10,24 +11,64 @@ import (
 
 // Config is a listener's settings, checked and with the defaults filled in.
 type Config struct {
-	Name    string
-	Topics  []string
-	Shape   Shape
-	Policy  Policy
-	Order   Order
-	Key     func(*driver.Record) []byte // nil: the record's own
-	Workers int                         // zero: see [Engine.workerLimit]
-	Timeout time.Duration
-	Grace   time.Duration
-	Buffer  Load
+	Name       string
+	Topics     []string
+	Pattern    *regexp.Regexp
+	Partitions []driver.Partition
+	Start      driver.Position
+	Shape      Shape
+	Policy     Policy
+	Order      Order
+	Key        func(*driver.Record) []byte // nil: the record's own
+	Workers    int                         // zero: see [Engine.workerLimit]
+	Timeout    time.Duration
+	Grace      time.Duration
+	Buffer     Load
 
 	CommitEvery      time.Duration
 	CommitEachRecord bool
 	ExactlyOnce      bool
 
+	Filter     func(*driver.Record) bool // nil: all
+	Middleware []Middleware
+	RateLimit  float64
+	IdleAfter  time.Duration
+	Pauses     Pauses
+
 	Process *Process
 	Logger  *slog.Logger
 	Hooks   Hooks
+}
+
+// Subscription is what the settings ask of a broker.
+func (c *Config) Subscription() driver.Subscription {
+	return driver.Subscription{
+		Group:         c.Name,
+		Topics:        c.Topics,
+		Pattern:       c.Pattern,
+		Partitions:    c.Partitions,
+		Start:         c.Start,
+		DeadLetter:    c.Policy.DeadLetter,
+		NoDeadLetter:  c.Policy.NoDeadLetter,
+		Later:         c.Policy.Later,
+		ExactlyOnce:   c.ExactlyOnce,
+		Workers:       c.Workers,
+		BatchSize:     c.batchSize(),
+		Serial:        c.Order == ByPartition,
+		Attempts:      c.Policy.Attempts,
+		Crashes:       c.Policy.Crashes,
+		Timeout:       c.Timeout,
+		Grace:         c.Grace,
+		BufferRecords: c.Buffer.Records,
+		BufferBytes:   c.Buffer.Bytes,
+	}
+}
+
+func (c *Config) batchSize() int {
+	if c.Shape.Batch == nil {
+		return 1
+	}
+	return c.Shape.Batch.Size
 }
 
 // Order says what a lane is.
@@ -56,11 +97,13 @@ type BatchLimits struct {
 	PerPartition bool
 }
 
-// Hooks are the observer's functions. Each may be nil, and none may panic.
+// Hooks are the user's callbacks. Each may be nil. Those with no result must not panic.
 type Hooks struct {
 	Attempted func(ctx context.Context, rec *driver.Record, number int, err error, took time.Duration)
 	Finished  func(*Result)
 	Event     func(driver.Event)
+	Assigned  func(context.Context, []driver.Partition) error
+	Revoked   func(ctx context.Context, partitions []driver.Partition, lost bool) error
 }
 
 // A Result is how a record ended.
@@ -87,6 +130,7 @@ const (
 	DeadLettered Outcome = "dead-lettered"
 	Delayed      Outcome = "delayed"
 	Recovered    Outcome = "recovered"
+	Filtered     Outcome = "filtered"
 	Skipped      Outcome = "skipped"
 )
 

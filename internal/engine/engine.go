@@ -17,8 +17,10 @@ import (
 	"errors"
 	"fmt"
 	"hash/maphash"
+	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/hearken-go/hearken/driver"
@@ -38,16 +40,19 @@ type Engine struct {
 	live, base context.Context
 	stop, end  context.CancelFunc
 
+	outage atomic.Pointer[driver.Event] // while the broker is down
+
 	mu       sync.Mutex
 	changed  sync.Cond // for [Engine.await]
 	deferred []func()  // run by Unlock
 	alarms   map[*alarm]struct{}
 	routines int
+	greeting int // OnAssign calls
 	started  bool
 	err      error
 
 	parts      map[*driver.Assignment]*partition
-	slots      map[slotID]*slot
+	slots      map[driver.Partition]*slot
 	spareItems spares[item]
 	spareLanes spares[lane]
 
@@ -56,6 +61,7 @@ type Engine struct {
 	forwarder
 	committer
 	janitor
+	pacer
 	quarantine
 	breaker breaker
 }
@@ -67,21 +73,23 @@ func New(cfg Config) *Engine {
 		seed:    maphash.MakeSeed(),
 		alarms:  map[*alarm]struct{}{},
 		parts:   map[*driver.Assignment]*partition{},
-		slots:   map[slotID]*slot{},
+		slots:   map[driver.Partition]*slot{},
 		breaker: breaker{after: cfg.Policy.BreakAfter},
 	}
 	e.log.init(cfg.Logger)
 	e.changed.L, e.room.L, e.commitWake.L = e, e, e
 	e.destinations = map[address]*destination{}
-	e.share = cfg.Buffer
+	e.share, e.rewinds, e.interruptFetch = cfg.Buffer, map[*driver.Assignment]int64{}, func() {}
 	return e
 }
 
 // Run consumes until ctx ends or the listener fails, and then drains. It is called
 // without the lock.
 func (e *Engine) Run(ctx context.Context, broker driver.Broker) error {
+	e.Lock()
 	e.live, e.stop = context.WithCancel(ctx)
 	e.base, e.end = context.WithCancel(context.WithoutCancel(ctx))
+	e.Unlock()
 	defer e.stop()
 	defer e.end()
 
@@ -91,26 +99,9 @@ func (e *Engine) Run(ctx context.Context, broker driver.Broker) error {
 }
 
 func (e *Engine) consume(ctx context.Context, broker driver.Broker) error {
-	consumer, err := broker.Subscribe(e.live, driver.Subscription{
-		Group:         e.Name,
-		Topics:        e.Topics,
-		DeadLetter:    e.Policy.DeadLetter,
-		NoDeadLetter:  e.Policy.NoDeadLetter,
-		Later:         e.Policy.Later,
-		ExactlyOnce:   e.ExactlyOnce,
-		Workers:       e.Workers,
-		BatchSize:     e.batchSize(),
-		Serial:        e.Order == ByPartition,
-		Attempts:      e.Policy.Attempts,
-		Crashes:       e.Policy.Crashes,
-		Timeout:       e.Timeout,
-		Grace:         e.Grace,
-		BufferRecords: e.Buffer.Records,
-		BufferBytes:   e.Buffer.Bytes,
-		Report:        e.Report,
-		Fail:          e.Fail,
-		Appetite:      e.Appetite,
-	})
+	sub := e.Subscription()
+	sub.Report, sub.Fail, sub.Appetite = e.Report, e.Fail, e.Appetite
+	consumer, err := broker.Subscribe(e.live, sub)
 	if err != nil {
 		if errors.Is(ctx.Err(), context.Canceled) {
 			return nil // a stop is not a failure (I14)
@@ -172,11 +163,7 @@ func (e *Engine) shutDown() error {
 	e.room.Broadcast()
 
 	graceEnd := time.Now().Add(e.Grace)
-	parts := make([]*partition, 0, len(e.parts))
-	for _, p := range e.parts {
-		parts = append(parts, p)
-	}
-	if overran := e.drain(parts, graceEnd); !overran {
+	if overran := e.giveUpAll(slices.Collect(maps.Keys(e.parts)), graceEnd); !overran {
 		// Calls from earlier assignments get their last second too.
 		e.await(&e.changed, time.Now().Add(lastCall), func() bool { return e.running == 0 })
 	}

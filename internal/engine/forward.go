@@ -51,6 +51,7 @@ type address struct {
 type destination struct {
 	address
 	queue    []write // the wave in flight comes first
+	err      error   // of the last wave that failed
 	failures int     // waves in a row
 }
 
@@ -114,7 +115,7 @@ func (e *Engine) deliver(d *destination) {
 		wave := slices.Clip(d.queue[:min(len(d.queue), maxWave)])
 		var errs []error
 		e.unlocked(func() { errs = e.send(d, wave) })
-		again := e.confirm(wave, errs)
+		again, err := e.confirm(wave, errs)
 		d.queue = append(again, d.queue[len(wave):]...)
 
 		if len(again) == 0 {
@@ -122,7 +123,7 @@ func (e *Engine) deliver(d *destination) {
 			e.changed.Broadcast()
 			continue
 		}
-		d.failures++
+		d.failures, d.err = d.failures+1, err
 		e.mayHaveWork = e.mayHaveWork || e.isolating > 0
 		e.changed.Broadcast()
 		e.unlocked(func() {
@@ -175,9 +176,9 @@ func recoverAll(ctx context.Context, wave []write) []error {
 	return errs
 }
 
-// confirm acts on the answers to a wave, and returns the writes to send again.
-func (e *Engine) confirm(wave []write, errs []error) (again []write) {
-	var first error
+// confirm acts on the answers to a wave, and returns the writes to send again with the
+// first of their errors.
+func (e *Engine) confirm(wave []write, errs []error) (again []write, first error) {
 	for i := range wave {
 		w, it := &wave[i], wave[i].item
 		if errs != nil && errs[i] != nil && !it.part.closed {
@@ -197,7 +198,7 @@ func (e *Engine) confirm(wave []write, errs []error) (again []write) {
 		failed.Count = int64(len(again))
 		e.report(failed)
 	}
-	return again
+	return again, first
 }
 
 // resettle settles what was waiting for an item's writes.

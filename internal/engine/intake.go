@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
@@ -18,6 +20,11 @@ type buffer struct {
 	excess  Load         // open items beyond their partition's share, which has shrunk since
 	crowded []*partition // have reached their share, and are not yet paused
 	room    sync.Cond    // wakes intake
+
+	// rewinds are for intake to make before its next fetch. Until it has, what arrives
+	// for those assignments is from the old position.
+	rewinds        map[*driver.Assignment]int64
+	interruptFetch context.CancelFunc
 }
 
 const (
@@ -43,11 +50,21 @@ func (e *Engine) countExcess() {
 
 func (e *Engine) fetchLoop() {
 	var segments []*segment
+	var ctx context.Context
 	for e.awaitRoom() {
+		if ctx == nil || ctx.Err() != nil {
+			ctx, e.interruptFetch = context.WithCancel(e.live)
+		}
+		if rewinds := e.rewinds; len(rewinds) > 0 {
+			e.rewinds = map[*driver.Assignment]int64{}
+			e.unlocked(func() { e.consumer.Rewind(rewinds) })
+			continue
+		}
+
 		var fetched []driver.Fetched
 		var err error
 		e.unlocked(func() {
-			fetched, err = e.consumer.Fetch(e.live)
+			fetched, err = e.consumer.Fetch(ctx)
 			for i := range fetched {
 				segments = append(segments, e.newSegment(&fetched[i]))
 			}
@@ -57,7 +74,7 @@ func (e *Engine) fetchLoop() {
 		}
 		clear(segments)
 		segments = segments[:0]
-		if err != nil && !e.stopping() {
+		if err != nil && !e.stopping() && (ctx.Err() == nil || !errors.Is(err, ctx.Err())) {
 			e.fail(err)
 		}
 	}
@@ -71,7 +88,7 @@ func (e *Engine) newSegment(f *driver.Fetched) *segment {
 	}
 	n := f.Records.Len()
 	seg := &segment{records: f.Records, end: n, bytes: f.Bytes + n*RecordOverhead}
-	if e.Key == nil && f.Histories == nil {
+	if e.Key == nil && e.Filter == nil && f.Histories == nil {
 		return seg
 	}
 
@@ -79,13 +96,26 @@ func (e *Engine) newSegment(f *driver.Fetched) *segment {
 	var rec driver.Record
 	for i := range seg.notes {
 		f.Records.Read(i, &rec)
-		key, err := e.keyOf(&rec)
-		seg.notes[i] = note{lane: e.laneOf(key, f.Records.Offset(i)), doom: err}
+		seg.notes[i] = e.noteOf(&rec, f.Records.Offset(i))
 		if f.Histories != nil {
 			seg.notes[i].history = &f.Histories[i]
 		}
 	}
 	return seg
+}
+
+func (e *Engine) noteOf(rec *driver.Record, offset int64) note {
+	if e.Filter != nil {
+		wanted := false
+		if err := fault.Guard(func() error { wanted = e.Filter(rec); return nil }); err != nil {
+			return note{lane: e.laneOf(nil, offset), doom: fault.With(fault.Permanent, fmt.Errorf("Listener.Filter: %w", err))}
+		}
+		if !wanted {
+			return note{filtered: true}
+		}
+	}
+	key, err := e.keyOf(rec)
+	return note{lane: e.laneOf(key, offset), doom: err}
 }
 
 // keyOf returns the key that orders a record. It is called without the lock.
@@ -101,14 +131,18 @@ func (e *Engine) keyOf(rec *driver.Record) (key []byte, err error) {
 
 func (e *Engine) accept(f *driver.Fetched, seg *segment) {
 	p := e.parts[f.Assignment]
-	if p == nil {
+	if _, stale := e.rewinds[f.Assignment]; p == nil || stale {
 		return
 	}
-	p.backlog.next = max(p.backlog.next, f.Next)
+	moved := f.Next > p.backlog.next
+	p.backlog.next, p.end = max(p.backlog.next, f.Next), f.End
 	if seg == nil {
-		e.touch(p)
+		if moved {
+			e.touch(p)
+		}
 		return
 	}
+	e.noteActivity()
 	seg.age = e.epoch
 	p.backlog.push(seg)
 	e.load = e.load.plus(seg.load())
@@ -141,7 +175,7 @@ func (e *Engine) free(p *partition, freed Load) {
 func (e *Engine) resumeIfHungry(p *partition) {
 	if p.paused && !p.closed && (!p.load().reaches(e.share.over(2)) || e.starving(p)) {
 		p.paused, p.keyReported = false, false
-		e.consumer.Resume(p.Assignment)
+		e.steerFetching(p)
 	}
 }
 
@@ -184,7 +218,7 @@ func (e *Engine) awaitRoom() bool {
 	})
 	for _, p := range e.crowded {
 		p.crowded, p.paused = false, true
-		e.consumer.Pause(p.Assignment)
+		e.steerFetching(p)
 		e.flushBatch(p)
 	}
 	e.crowded = nil
@@ -196,14 +230,13 @@ func (e *Engine) awaitRoom() bool {
 func (e *Engine) evict() {
 	starving := false
 	for _, p := range e.parts {
-		starving = starving || !p.draining && e.starving(p)
+		starving = starving || !p.draining && !p.held && e.starving(p)
 	}
 	if !starving {
 		return
 	}
 
 	e.countExcess()
-	rewinds := map[*driver.Assignment]int64{}
 	for _, p := range e.parts {
 		if !p.load().reaches(e.share) {
 			continue
@@ -215,17 +248,14 @@ func (e *Engine) evict() {
 		}
 		if dropped := p.backlog.trim(e.share.minus(p.open), keep); dropped.Records > 0 {
 			e.load = e.load.minus(dropped)
-			rewinds[p.Assignment] = p.backlog.next
+			e.rewinds[p.Assignment] = p.backlog.next
 			// Trimmed, it may be just below its share, and would be fetched straight back.
 			if !p.paused && !p.backlog.empty() {
 				p.paused = true
-				e.consumer.Pause(p.Assignment)
+				e.steerFetching(p)
 			}
 			e.resumeIfHungry(p)
 		}
 	}
-	if len(rewinds) > 0 {
-		e.tend()
-		e.unlocked(func() { e.consumer.Rewind(rewinds) })
-	}
+	e.tend()
 }

@@ -25,12 +25,13 @@ type item struct {
 	history  *driver.History // nil for a record that is new
 	attempts int             // charged so far
 	shared   int             // of those, charged for failures of its whole batch
-	since    time.Time       // of its first failure
-	ranAlone bool            // as a suspect
-	counted  bool            // towards the breaker
-	doom     error           // it fails with this instead of running
-	refusal  *refusal        // its doom is that one of its writes was refused
-	busy     bool            // a worker reads it without the lock
+	lastErr  error
+	since    time.Time // of its first failure
+	ranAlone bool      // as a suspect
+	counted  bool      // towards the breaker
+	doom     error     // it fails with this instead of running
+	refusal  *refusal  // its doom is that one of its writes was refused
+	busy     bool      // a worker reads it without the lock
 
 	finished    bool
 	ending      Ending

@@ -52,7 +52,7 @@ func (e *Engine) consult(ctx context.Context, f *Failure, giveUp func(*Failure, 
 			v.charge, v.wait = !notNow, action.Wait
 			e.logRetry(f)
 		case Stop:
-			v.stop = fmt.Errorf("stopped at %s, which stays unacknowledged: %w", place(f.Record), f.Err)
+			v.stop = fault.Quote("stopped at "+place(f.Record)+", which stays unacknowledged", f.Err)
 		default:
 			v.ending.Err = f.Err
 			return giveUp(f, action, &v)
@@ -60,7 +60,7 @@ func (e *Engine) consult(ctx context.Context, f *Failure, giveUp func(*Failure, 
 		return nil
 	})
 	if err != nil {
-		v = verdict{stop: fmt.Errorf("the Policy failed on %s, which stays unacknowledged: %w (the record's own error: %w)", place(f.Record), err, f.Err)}
+		v = verdict{stop: fault.Quote("the Policy failed on "+place(f.Record)+", which stays unacknowledged", fmt.Errorf("%w (the record's own error: %w)", err, f.Err))}
 	}
 	if box != nil {
 		for _, s := range box.seal() {

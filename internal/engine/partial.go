@@ -49,6 +49,11 @@ func (e *Engine) flushBatch(p *partition) {
 	}
 }
 
+// flushesNext reports whether the next job is a batch that a drain is waiting for.
+func (e *Engine) flushesNext() bool {
+	return e.due.len() > 0 && slices.ContainsFunc((*e.due.at(0)).claims, func(c claim) bool { return c.part.draining })
+}
+
 // flushing reports whether a flushed batch of the partitions still waits for a worker.
 func (e *Engine) flushing(parts []*partition) bool {
 	for i := range e.due.len() {

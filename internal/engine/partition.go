@@ -27,14 +27,23 @@ type partition struct {
 	unconfirmed int   // writes
 
 	queued       bool // in Engine.ready
-	paused       bool // at the driver
+	paused       bool // for holding its share
+	held         bool // paused by the user
+	unfetched    bool // paused at the driver, for either reason
+	awaitsHook   bool // nothing may run until OnAssign has returned
+	told         bool // OnRevoke has been called
 	crowded      bool // in Engine.crowded
 	keyReported  bool
 	awaitsMarker bool // nothing may run until a commit has stored the marker
 	newcomer     bool // assigned during a transaction: nothing may run until its outcome is dealt with
 	draining     bool // nothing new may start
 	leaving      bool // drained: the next commit is its last
+	frozen       bool // OnRevoke failed: the last commit stores no new progress
 	closed       bool
+
+	seekTo *int64 // where it starts again once drained
+	start  int64  // the offset that it started at
+	end    int64  // of the log when last fetched, or -1
 
 	dirty     bool
 	stored    driver.Progress // by the last commit
@@ -49,10 +58,7 @@ type slot struct {
 	refusals map[int64]*refusal // by offset, for the replay after an abort
 }
 
-type slotID struct {
-	topic     string
-	partition int32
-}
+func (p *partition) id() driver.Partition { return driver.Partition{Topic: p.Topic, ID: p.Partition} }
 
 func (p *partition) load() Load { return p.open.plus(p.backlog.load) }
 
@@ -84,7 +90,7 @@ func (e *Engine) isDue(p *partition) bool {
 }
 
 // open turns the backlog's first record into an item. It returns nil for one that
-// the last owner finished.
+// the last owner finished, or the filter rejects.
 func (e *Engine) open(p *partition) *item {
 	seg := p.backlog.head()
 	it := e.spareItems.get()
@@ -93,16 +99,22 @@ func (e *Engine) open(p *partition) *item {
 	it.bytes = it.rec.Size() + RecordOverhead
 
 	var key laneKey
+	filtered := false
 	if seg.notes != nil {
 		note := &seg.notes[seg.at]
 		key, it.doom, it.history = note.lane, note.doom, note.history
+		filtered = note.filtered
 	} else {
 		key = e.laneOf(it.rec.Key, it.offset)
 	}
 
 	attempts, done := p.window.recall(it.offset)
 	freed := p.backlog.advance(1, it.bytes)
-	if done {
+	if done || filtered {
+		if !done {
+			it.ending.Outcome = Filtered
+			e.reportResult(it)
+		}
 		e.spareItems.put(it)
 		e.free(p, freed)
 		e.touch(p)

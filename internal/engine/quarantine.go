@@ -67,16 +67,24 @@ const (
 
 func (e *Engine) usesMarkers() bool { return e.Policy.Crashes > 0 && !e.traits.NoMarker }
 
-// inheritMarker starts a new assignment as its stored marker asks.
-func (e *Engine) inheritMarker(p *partition) {
+// startMarker holds a partition that follows no death until its marker is stored.
+func (e *Engine) startMarker(p *partition) {
+	if e.usesMarkers() {
+		p.awaitsMarker, p.suspicion.refill = true, e.commitSoon()
+	}
+}
+
+// inheritMarker starts a new assignment as its stored marker asks. last is the one before
+// it in this process, or nil.
+func (e *Engine) inheritMarker(p, last *partition) {
 	if !e.usesMarkers() {
 		return
 	}
 	p.awaitsMarker = true
 
 	found := p.Stored.Marker
-	if last := p.slot.owner; found.Caution == driver.Trust || last != nil && last.stored.Marker == found {
-		p.suspicion.refill = e.commitSoon() // a marker of our own shows no death
+	if found.Caution == driver.Trust || last != nil && last.stored.Marker == found {
+		e.startMarker(p) // a marker of our own shows no death
 		return
 	}
 	s := &p.suspicion
@@ -113,7 +121,7 @@ func (e *Engine) marker(p *partition, offset int64) driver.Marker {
 		return p.Stored.Marker // with no record to run yet, a death would say nothing new
 	}
 	m := driver.Marker{Caution: driver.Watch, Convicted: e.convicted}
-	if s.suspects > 0 || s.unproven && offset == p.Stored.Offset {
+	if s.suspects > 0 || s.unproven && offset == p.start {
 		m.Caution = driver.Isolate
 	}
 	if s.note.Runs > 0 {

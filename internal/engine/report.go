@@ -14,6 +14,12 @@ import (
 
 // Report logs an event and tells the observer. It is called without the lock.
 func (e *Engine) Report(event driver.Event) {
+	switch event.Kind {
+	case driver.BrokerDown:
+		e.outage.Store(&event)
+	case driver.BrokerUp:
+		e.outage.Store(nil)
+	}
 	e.log.write(levelOf(event), string(event.Kind), func() (string, []slog.Attr) {
 		attrs := []slog.Attr{slog.String("event", string(event.Kind))}
 		attrs = appendPlace(attrs, event.Topic, event.Partition, event.Offset)
@@ -81,9 +87,9 @@ func (e *Engine) logRetry(f *Failure) {
 
 func levelOf(event driver.Event) slog.Level {
 	switch event.Kind {
-	case driver.Assigned, driver.Revoked, driver.Stopping:
+	case driver.Assigned, driver.Revoked, driver.Stopping, driver.Idle:
 		return slog.LevelDebug
-	case driver.Started, driver.TopicCreated, driver.NoStoredOffset, driver.BrokerUp, driver.BreakerClosed, driver.CheckpointLeft:
+	case driver.Started, driver.Paused, driver.Resumed, driver.Seeked, driver.TopicCreated, driver.NoStoredOffset, driver.BrokerUp, driver.BreakerClosed, driver.CheckpointLeft:
 		return slog.LevelInfo
 	case driver.Stopped:
 		if event.Err == nil {

@@ -34,16 +34,9 @@ func (e *Engine) workerLimit() int {
 	}
 }
 
-func (e *Engine) batchSize() int {
-	if e.Shape.Batch == nil {
-		return 1
-	}
-	return e.Shape.Batch.Size
-}
-
 // hasWork reports whether a call could start on the partition.
 func (e *Engine) hasWork(p *partition) bool {
-	if p.draining || p.awaitsMarker || p.newcomer {
+	if p.draining || p.held || p.awaitsMarker || p.awaitsHook || p.newcomer {
 		return false
 	}
 	if p.slot.ready.len() > 0 {
@@ -96,12 +89,13 @@ func (e *Engine) take(c *Call) bool {
 		claim.part.calls++
 	}
 	e.running++
+	e.pace(len(j.items))
 	e.tend()
 	return true
 }
 
 func (e *Engine) find(c *Call) bool {
-	if e.isolated {
+	if e.isolated || e.throttled() && !e.flushesNext() {
 		return false
 	}
 	for e.due.len() > 0 {
@@ -159,7 +153,8 @@ func (e *Engine) find(c *Call) bool {
 func (e *Engine) resume(j *job) bool {
 	j.prune()
 	barred := func(c claim) bool { return c.part.draining || e.stopping() }
-	if len(j.items) > 0 && !e.breaker.open && (j.flushed || !slices.ContainsFunc(j.claims, barred)) {
+	held := func(c claim) bool { return c.part.held || c.part.seekTo != nil }
+	if len(j.items) > 0 && !e.breaker.open && !slices.ContainsFunc(j.claims, held) && (j.flushed || !slices.ContainsFunc(j.claims, barred)) {
 		j.flushed = false
 		return true
 	}

@@ -21,7 +21,7 @@ type stream struct {
 
 // startStream makes the call a stream, if the partition's next records allow it.
 func (e *Engine) startStream(c *Call, p *partition) bool {
-	if e.Order != ByPartition || e.Shape.Batch != nil || e.CommitEachRecord || e.breaker.open ||
+	if e.Order != ByPartition || e.Shape.Batch != nil || e.CommitEachRecord || e.RateLimit > 0 || e.breaker.open ||
 		!p.slot.idle(wholePartition) || p.window.inherits(p.backlog.offset()) {
 		return false
 	}
@@ -87,6 +87,7 @@ func (c *Call) keepSends() bool {
 	}
 	for i := range o.sends {
 		o.kept = append(o.kept, write{Write: driver.Write{Outgoing: o.sends[i].Outgoing}, offset: offset})
+		c.stamp(o.kept[len(o.kept)-1:])
 		cost := o.kept[len(o.kept)-1].cost()
 		o.keptBytes, s.room = o.keptBytes+cost, s.room-cost
 	}

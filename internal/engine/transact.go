@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/hearken-go/hearken/driver"
 )
@@ -100,11 +102,7 @@ func (e *Engine) transact(ctx context.Context, r *round) error {
 	}
 	e.report(driver.NewEvent(driver.Aborted, "a transaction did not commit, so reading restarts at the committed offsets", err))
 	e.inFlight = nil
-	for _, p := range e.parts {
-		if !p.newcomer {
-			e.close(p)
-		}
-	}
+	e.drop(slices.DeleteFunc(slices.Collect(maps.Values(e.parts)), func(p *partition) bool { return p.newcomer }))
 	if explained && !errors.Is(err, driver.ErrRefused) {
 		return nil // the cause is dealt with, so there is no need to back off
 	}

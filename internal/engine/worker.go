@@ -25,7 +25,7 @@ func (e *Engine) wakeWorker() {
 
 	c := &Call{engine: e, wake: make(chan struct{}, 1), job: &job{}}
 	c.outbox.engine, c.outbox.ack = e, make(chan error, 1)
-	c.handle = e.Shape.Bind(c)
+	c.handle = c.wrap(e.Shape.Bind(c), e.Middleware)
 	e.workers = append(e.workers, c)
 	e.spawn(func() {
 		e.waking = false
@@ -145,6 +145,7 @@ func (c *Call) collect(err error) {
 	for _, s := range sends {
 		if r := &c.results[s.index]; r.state == succeeded {
 			r.verdict.writes = append(r.verdict.writes, output(s.Outgoing))
+			c.stamp(r.verdict.writes[len(r.verdict.writes)-1:])
 		}
 	}
 }
@@ -185,8 +186,7 @@ func (c *Call) interpret(err error) (errorOf func(n int) error, tried int) {
 }
 
 func (c *Call) reportMisuse(what string) {
-	var rec driver.Record
-	c.Load(0, &rec)
+	rec, _ := c.Peek(0)
 	misuse := driver.NewEvent(driver.Misuse, what+", so the whole batch has failed", nil)
 	c.engine.Report(misuse.At(rec.Topic, rec.Partition, rec.Offset))
 }

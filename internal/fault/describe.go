@@ -77,3 +77,23 @@ func typeName(err error) string {
 	}
 	return fmt.Sprintf("%T", err)
 }
+
+// quoting is an error of ours that quotes one of the user's, which may hold a payload.
+type quoting struct {
+	own string
+	err error
+}
+
+// Quote returns an error that says own and then what err says.
+func Quote(own string, err error) error { return &quoting{own, err} }
+
+func (q *quoting) Error() string { return fmt.Sprintf("%s: %v", q.own, q.err) }
+func (q *quoting) Unwrap() error { return q.err }
+
+// Redact is the error's text, or only our own part of it if it comes from [Quote].
+func Redact(err error) string {
+	if q, ok := errors.AsType[*quoting](err); ok {
+		return q.own
+	}
+	return Text(err)
+}
