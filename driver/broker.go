@@ -80,6 +80,10 @@ type Subscription struct {
 	// holds no lock over it.
 	Fail func(error)
 
+	// NoteEnd updates [Fetched.End] between fetches. A driver calls it every few seconds,
+	// with no lock held, so that lag stays current while nothing is fetched.
+	NoteEnd func(a *Assignment, end int64)
+
 	// Appetite is how many unsettled records of the assignment the engine has a use
 	// for now: those that it has begun, and those that idle workers could begin. It is
 	// for a broker that pushes. The driver holds no lock over it.

@@ -133,7 +133,6 @@ type Fetched struct {
 	Next int64
 
 	// End is the offset after the partition's last readable record, or -1 if the
-	// driver cannot tell. So that lag stays current, a driver also reports it now
-	// and then for an assignment that is paused, with Next zero.
+	// driver cannot tell.
 	End int64
 }

@@ -77,12 +77,20 @@ func (c *consumer) acquire() {
 		}
 		cl.owner = c
 		stored, committed := cl.log.commits[c.sub.Group]
-		if !committed && c.retries[cl.log.topic] == nil {
-			event := driver.NewEvent(driver.NoStoredOffset, "the group has no offset, so it starts at the earliest record", nil)
+		internal := c.retries[cl.log.topic] != nil
+		if !committed && !internal {
+			start, err := cl.log.locate(c.sub.Start)
+			if err != nil {
+				c.unlocked(func() { c.sub.Fail(err) })
+				c.broker.await(context.Background(), func() bool { return c.closed })
+				return
+			}
+			stored = driver.At(start)
+			event := driver.NewEvent(driver.NoStoredOffset, "the group has no offset, so it begins at Listener.Start", nil)
 			events = append(events, event.At(cl.log.topic, cl.log.partition, stored.Offset))
 		}
 		stored.Pending = slices.Clone(stored.Pending)
-		assignment := &driver.Assignment{Topic: cl.log.topic, Partition: cl.log.partition, Stored: stored}
+		assignment := &driver.Assignment{Topic: cl.log.topic, Partition: cl.log.partition, Internal: internal, Stored: stored}
 		gained = append(gained, &cursor{assignment: assignment, claim: cl, next: stored.Offset})
 	}
 	c.cursors = append(c.cursors, gained...)

@@ -166,7 +166,11 @@ func (e *Engine) drain(parts []*partition, graceEnd time.Time, forGood bool) (ov
 	for _, p := range leaving {
 		p.leaving, p.frozen = true, !mayCommit
 	}
-	if round := e.commitSoon(); !e.await(&e.changed, farewell(graceEnd), func() bool { return e.committed(round) }) {
+	round := e.commitSoon()
+	stored := func() bool {
+		return e.committed(round) || !slices.ContainsFunc(parts, func(p *partition) bool { return !p.closed })
+	}
+	if !e.await(&e.changed, farewell(graceEnd), stored) {
 		e.report(driver.NewEvent(driver.CommitFailed, "gave up on the last commit: some finished records will be read again", e.commitErr))
 	}
 

@@ -100,7 +100,7 @@ func (e *Engine) Run(ctx context.Context, broker driver.Broker) error {
 
 func (e *Engine) consume(ctx context.Context, broker driver.Broker) error {
 	sub := e.Subscription()
-	sub.Report, sub.Fail, sub.Appetite = e.Report, e.Fail, e.Appetite
+	sub.Report, sub.Fail, sub.NoteEnd, sub.Appetite = e.Report, e.Fail, e.NoteEnd, e.Appetite
 	consumer, err := broker.Subscribe(e.live, sub)
 	if err != nil {
 		if errors.Is(ctx.Err(), context.Canceled) {

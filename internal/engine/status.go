@@ -67,6 +67,15 @@ func (s *stalls) when(stalled bool, reason Reason, err error) {
 	}
 }
 
+// NoteEnd is [driver.Subscription.NoteEnd]. It takes the lock.
+func (e *Engine) NoteEnd(a *driver.Assignment, end int64) {
+	e.Lock()
+	defer e.Unlock()
+	if p := e.parts[a]; p != nil {
+		p.end = end
+	}
+}
+
 // Status takes the lock, and returns a snapshot.
 func (e *Engine) Status() Status {
 	e.Lock()
