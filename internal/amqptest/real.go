@@ -1,0 +1,5 @@
+//go:build brokers
+
+package amqptest
+
+const realBrokers = true
