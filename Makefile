@@ -3,7 +3,7 @@
 # make fmt     format the code
 # make bench   measure Hearken against its peers; ARGS takes flags (docs/performance.md)
 
-BROKERS := kafka
+BROKERS := kafka rabbitmq qpid
 MODULES := $(sort $(dir $(shell find . -name go.mod -not -path '*/testdata/*')))
 
 # The race detector distorts allocations and memory, so the tests that count them
@@ -37,7 +37,7 @@ fmt: $(LINT)
 	$(call in_each_module,$(LINT) fmt)
 
 bench: tools
-	@scripts/with-brokers $(BROKERS) -- go run -C bench . $(ARGS)
+	@scripts/with-brokers kafka -- go run -C bench . $(ARGS)
 
 tools:
 	@scripts/need-tools

@@ -25,6 +25,12 @@ need_java() {
 		die "the java on PATH is too old: install Java $1 or later"
 }
 
+# in_turn COMMAND... keeps brokers that start side by side from sharing Maven's
+# repository, which is not safe for that.
+in_turn() {
+	if command -v flock >/dev/null; then flock "$cache/install.lock" "$@"; else "$@"; fi
+}
+
 # maven_fetch DIR GROUP:ARTIFACT:VERSION... puts the artifacts and their dependencies
 # in DIR/lib, unless that exists.
 maven_fetch() {
@@ -45,7 +51,7 @@ maven_fetch() {
 		echo '</dependencies></project>'
 	} >"$work/pom.xml"
 	# lib appears whole or not at all, so an interrupted fetch is never taken for an install.
-	if mvn -q -B -f "$work/pom.xml" org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies \
+	if in_turn mvn -q -B -f "$work/pom.xml" org.apache.maven.plugins:maven-dependency-plugin:3.8.1:copy-dependencies \
 		-DincludeScope=runtime -DoutputDirectory="$work/lib" >&2; then
 		[[ -d $home/lib ]] || mv "$work/lib" "$home/lib"
 	fi
