@@ -36,8 +36,9 @@ type Broker struct {
 	// Consumer applies to each queue that a listener reads.
 	Consumer Consumer
 
-	// Prefetch is the most unacknowledged messages that a listener holds of each queue.
-	// Zero follows what its workers can use.
+	// Prefetch is the most unacknowledged messages that a listener holds of each queue,
+	// and is raised to the size of a batch. Zero follows what its workers can use, or is 250
+	// for an exclusive consumer and for a queue in Queues with a single active one.
 	Prefetch int
 
 	// DeliveryLimit is that of quorum queues whose limit is not in Queues, such as one
@@ -67,7 +68,8 @@ type Exchange struct {
 	Args       amqp.Table
 }
 
-// A Queue declares a durable queue.
+// A Queue declares a durable queue. On RabbitMQ it is created with a week to acknowledge
+// each message, unless Args has "x-consumer-timeout".
 type Queue struct {
 	Name       string
 	Type       QueueType
@@ -103,6 +105,6 @@ type Consumer struct {
 	// queue taken reports that, and waits for its turn.
 	Exclusive bool
 
-	// Args win over Hearken's own, such as "x-consumer-timeout".
+	// Args are further arguments of basic.consume.
 	Args amqp.Table
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
 
@@ -16,6 +17,9 @@ import (
 
 const (
 	deliveryLimitArg = "x-delivery-limit"
+
+	// ackTimeout replaces RabbitMQ's half hour, which a message's attempts may well outlast (I8).
+	ackTimeout = 7 * 24 * time.Hour
 
 	qpidUnknownArgument = 542 // a reply code of Qpid's own
 )
@@ -161,6 +165,9 @@ func (d *declarer) createQueue(q Queue) error {
 		return fmt.Errorf("this broker has no quorum queues, so leave Type empty: %w", errors.ErrUnsupported)
 	case !d.conn.qpid && q.Type != "":
 		args[amqp.QueueTypeArg] = string(q.Type)
+	}
+	if _, chosen := args[amqp.ConsumerTimeoutArg]; !d.conn.qpid && !chosen {
+		args[amqp.ConsumerTimeoutArg] = ackTimeout.Milliseconds() // the broker does not compare it with what exists
 	}
 	if _, chosen := args[deliveryLimitArg]; q.Type == Quorum && !chosen {
 		args[deliveryLimitArg] = int64(-1) // I8

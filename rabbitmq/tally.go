@@ -1,0 +1,103 @@
+package rabbitmq
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/hearken-go/hearken/driver"
+)
+
+const (
+	// suspectAt is the delivery count from which a message runs alone. One return is
+	// what any restart does to all that was prefetched.
+	suspectAt = 2
+
+	tallyLife = 24 * time.Hour // of one that nobody came back to
+)
+
+// A tally counts the deaths of a suspect that ran alone. The delivery count cannot: it
+// also rises at a clean stop, and for all that wait beside a killer. So each run is first
+// marked in a queue of the suspect's own, which is deleted if the process survives it.
+type tally struct {
+	name      string        // of the queue, while a suspect is running
+	marker    driver.Marker // that it stands for
+	forbidden bool          // reported so
+}
+
+func tallyName(rec *driver.Record) string {
+	return fmt.Sprintf("%s-suspect-%x", clip(rec.Topic), likenessOf(rec))
+}
+
+// deaths reads a suspect's tally. One too low to convict is cleared until the suspect runs
+// again, so that a process which dies with nothing running does not add to the case.
+func (f *feed) deaths(rec *driver.Record) (int, error) {
+	name := tallyName(rec)
+	state, err := f.inspect(name)
+	if code := replyCode(err); code == amqp.NotFound || code == amqp.AccessRefused {
+		return 0, nil
+	}
+	if err == nil && state.Messages < f.consumer.sub.Crashes {
+		err = f.clearTally(name)
+	}
+	return state.Messages, err
+}
+
+// note stores which suspect is about to run alone, or that none is.
+func (f *feed) note(ctx context.Context, marker driver.Marker) error {
+	t := &f.tally
+	if marker == t.marker || t.forbidden {
+		return nil
+	}
+	if t.name != "" {
+		if err := f.clearTally(t.name); err != nil {
+			return err
+		}
+	}
+	*t = tally{}
+	i, held := f.ledger.held.search(marker.Suspect) // this goroutine alone changes the list
+	if marker.Runs == 0 || !held {
+		return nil
+	}
+
+	t.name, t.marker.Runs = tallyName(&f.ledger.held[i].record), -1 // matches no marker until it is written
+	switch err := f.writeTally(ctx, t.name, marker.Runs); {
+	case err == nil:
+		t.marker = marker
+	case errors.Is(err, driver.ErrRefused), replyCode(err) == amqp.AccessRefused:
+		*t = tally{forbidden: true}
+		message := fmt.Sprintf("a message that kills the process cannot be convicted: let the listener create and write to the queues %q, or set Policy.Crashes to Never", clip(f.queue)+"-suspect-*")
+		f.consumer.sub.Report(driver.NewEvent(driver.RiskySetting, message, err).At(f.queue, 0, -1))
+	default:
+		return err
+	}
+	return nil
+}
+
+func (f *feed) writeTally(ctx context.Context, name string, runs int) error {
+	if f.consumer.set.NoCreate {
+		return fmt.Errorf("Broker.NoCreate is set: %w", driver.ErrRefused)
+	}
+	var state amqp.Queue
+	err := f.scratch.call(func(ch *amqp.Channel) (err error) {
+		args := amqp.Table{amqp.QueueTypeArg: string(Classic), amqp.QueueTTLArg: tallyLife.Milliseconds()}
+		state, err = ch.QueueDeclare(name, true, false, false, false, args)
+		return err
+	})
+	if err != nil || state.Messages >= runs {
+		return err
+	}
+	marks := slices.Repeat([]driver.Write{{Outgoing: driver.Outgoing{Topic: name}}}, runs-state.Messages)
+	return errors.Join(f.consumer.publisher.Write(ctx, marks)...)
+}
+
+func (f *feed) clearTally(name string) error {
+	return f.scratch.call(func(ch *amqp.Channel) error {
+		_, err := ch.QueueDelete(name, false, false, false)
+		return err
+	})
+}
