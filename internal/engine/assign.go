@@ -82,6 +82,10 @@ func (e *Engine) Appetite(a *driver.Assignment) int {
 		begun++
 	}
 	if e.Order == ByPartition {
+		if first := p.window.first; first != nil {
+			// Records that were streamed behind an unconfirmed write cannot be settled either.
+			begun = max(begun, int(p.backlog.offset()-first.offset))
+		}
 		if idle = min(idle, 1); !e.laneTakesMore(p) {
 			idle = 0
 		}

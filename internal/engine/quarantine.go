@@ -87,11 +87,16 @@ func (e *Engine) inheritMarker(p *partition) {
 	if found.Caution == driver.Isolate {
 		s.suspects, s.prior = max(watchStep, e.inFlightWidth()), found
 		e.isolating++
-		if found.Runs > 0 && found.Runs < e.Policy.Crashes {
-			e.cancel(e.control)
-			e.control = e.after(controlPeriod, func() { e.control, e.mayHaveWork = nil, true })
-		}
+		e.startControl(found.Runs)
 		e.report(p.event(driver.Quarantine, p.Stored.Offset, "the process died twice with no progress here, so the next records run one at a time"))
+	}
+}
+
+// startControl begins the control period, if a suspect has caused some deaths but too few to convict it.
+func (e *Engine) startControl(deaths int) {
+	if deaths > 0 && deaths < e.Policy.Crashes {
+		e.cancel(e.control)
+		e.control = e.after(controlPeriod, func() { e.control, e.mayHaveWork = nil, true })
 	}
 }
 
@@ -105,10 +110,13 @@ func (e *Engine) inFlightWidth() int {
 
 // marker is what to store with the partition's progress up to offset.
 func (e *Engine) marker(p *partition, offset int64) driver.Marker {
-	if !e.usesMarkers() || p.leaving {
+	if e.Policy.Crashes == 0 || p.leaving {
 		return driver.Marker{}
 	}
 	s := &p.suspicion
+	if e.traits.NoMarker {
+		return s.note // which lets the driver count a suspect's deaths
+	}
 	if p.awaitsMarker && s.refill == 0 {
 		return p.Stored.Marker // with no record to run yet, a death would say nothing new
 	}
@@ -209,16 +217,20 @@ func (e *Engine) clearSuspicion(p *partition) {
 // points out. It is the way in for a broker that counts deliveries and stores no marker.
 func (e *Engine) suspectRecords(p *partition, f *driver.Fetched) {
 	s := &p.suspicion
-	for i := len(f.Histories) - 1; i >= 0 && e.Policy.Crashes > 0; i-- {
-		if !f.Histories[i].Suspect {
+	for i := range f.Histories {
+		if !f.Histories[i].Suspect || e.Policy.Crashes == 0 {
 			continue
 		}
+		offset := f.Records.Offset(i)
 		if s.suspects == 0 {
 			e.isolating++
 		}
-		s.suspects, s.suspectsEnd = 1, f.Records.Offset(i)+1
+		if s.suspectsEnd == 0 {
+			e.report(p.event(driver.Quarantine, offset, "records have come back unfinished more than once, so they run one at a time"))
+		}
+		s.suspects, s.suspectsEnd = 1, offset+1
+		e.startControl(f.Histories[i].Deaths)
 		e.mayHaveWork = true
-		return
 	}
 }
 
