@@ -10,6 +10,7 @@ import (
 // give in a damaged form, is -1 for Partition and Offset, and otherwise zero.
 type DeadLetterInfo struct {
 	// Where the record was when it failed, its time there, and the group that it failed in.
+	// On AMQP, Topic is the queue and Group the listener's name.
 	Topic     string
 	Partition int32
 	Offset    int64
@@ -27,10 +28,15 @@ type DeadLetterInfo struct {
 }
 
 // DeadLetter reads the record's failure from its headers, and reports false if they
-// describe none. It understands Hearken's dead letters and both kinds of Spring's: those of
-// a DeadLetterPublishingRecoverer and those of retry topics. Of several failures it gives the latest.
+// describe none. It understands Hearken's dead letters and Spring's: those of a
+// DeadLetterPublishingRecoverer, of retry topics and of a RepublishMessageRecoverer. Of several
+// failures it gives the latest. For a message that only RabbitMQ itself has dead-lettered,
+// Message is the broker's reason, such as "rejected" or "expired".
 func (r Record) DeadLetter() (DeadLetterInfo, bool) {
 	explanation, ok := wire.Explain(r.Headers)
+	if !ok {
+		explanation, ok = wire.ExplainAMQP(r.Headers, r.Time)
+	}
 	if !ok {
 		return DeadLetterInfo{}, false
 	}

@@ -19,7 +19,7 @@ type Explanation struct {
 	KeyAtFault                   bool
 }
 
-// Explain reads the latest failure from headers of either family. It reports false if
+// Explain reads the latest failure from Kafka headers of either family. It reports false if
 // they name neither an origin nor a failure.
 func Explain(headers []driver.Header) (Explanation, bool) {
 	from := readOrigin(headers)

@@ -1,6 +1,6 @@
-// Package wire writes and reads the Kafka headers and topic names of dead letters,
-// retries and replies. They are those of Spring for Apache Kafka wherever it has
-// any, so that Go and Spring services can share topics.
+// Package wire writes and reads the headers and names of dead letters, retries and
+// replies. They are those of Spring for Apache Kafka and Spring AMQP wherever these have
+// any, so that Go and Spring services can share topics and queues.
 package wire
 
 // The headers that describe a failure. All are UTF-8 text.
@@ -55,7 +55,7 @@ const (
 	hopDue       = "retry_topic-backoff-timestamp"
 )
 
-// RetryHeader is the one header of our own. Its value is a [ticket].
+// RetryHeader is the one Kafka header of our own. Its value is a [ticket].
 const RetryHeader = "hearken_retry"
 
 // The values of the [OriginalTimestampType] header.

@@ -48,11 +48,20 @@ func Fit(out *driver.Outgoing, maxSize int) {
 	out.Headers = slices.Clone(out.Headers)
 	for _, victim := range [...]role{trace, message, cause, class} {
 		for i, header := range slices.Backward(out.Headers) { // inherited texts last
-			if excess > 0 && roleOf(header.Key) == victim && len(header.Value) > len(cutMark) {
-				shorter := newText(string(header.Value), max(len(header.Value)-excess, len(cutMark)))
-				out.Headers[i].Value = shorter.appendTo(nil)
-				excess -= len(header.Value) - shorter.size()
+			if excess > 0 && roleOf(header.Key) == victim {
+				shorter := Shorten(string(header.Value), excess)
+				out.Headers[i].Value = []byte(shorter)
+				excess -= len(header.Value) - len(shorter)
 			}
 		}
 	}
+}
+
+// Shorten cuts at least excess bytes from a failure's text, or all but the mark of the cut.
+func Shorten(s string, excess int) string {
+	if excess <= 0 || len(s) <= len(cutMark) {
+		return s
+	}
+	shorter := newText(s, max(len(s)-excess, len(cutMark)))
+	return shorter.kept + shorter.mark
 }

@@ -6,8 +6,8 @@ import (
 	"strconv"
 )
 
-// A ticket is the value of [RetryHeader]. It is ASCII: a version, and then the fields
-// that are not zero.
+// A ticket is the value of [RetryHeader] or [FailureHeader]. It is ASCII: a version, and
+// then the fields that are not zero.
 //
 //	v1 attempts=2 stage=1 due=1767225660000 delay=60000 since=1767225599900
 //
@@ -21,26 +21,32 @@ type ticket struct {
 
 	// extra is the only field under Spring's names: the calls that its header does not count.
 	extra int64
+
+	// Only in a [FailureHeader].
+	failed int64 // its last failure, in Unix milliseconds
+	badKey int64 // 1 if its key is at fault
 }
 
 const ticketVersion = "v1"
 
-var ticketFields = [...]string{"attempts", "stage", "due", "delay", "since", "extra"}
+var ticketFields = [...]string{"attempts", "stage", "due", "delay", "since", "extra", "failed", "badkey"}
 
 // values lists the fields in the order of ticketFields.
 func (t *ticket) values() [len(ticketFields)]*int64 {
-	return [...]*int64{&t.attempts, &t.stage, &t.due, &t.delay, &t.since, &t.extra}
+	return [...]*int64{&t.attempts, &t.stage, &t.due, &t.delay, &t.since, &t.extra, &t.failed, &t.badKey}
 }
 
-func (l *headerList) addTicket(t ticket) {
-	value := text{kept: ticketVersion}.appendTo(l.free)
+func (l *headerList) addTicket(t ticket) { l.add(RetryHeader, t.appendTo(l.free)) }
+
+func (t ticket) appendTo(value []byte) []byte {
+	value = append(value, ticketVersion...)
 	for i, n := range t.values() {
 		if *n > 0 {
 			value = append(append(append(value, ' '), ticketFields[i]...), '=')
 			value = strconv.AppendInt(value, *n, 10)
 		}
 	}
-	l.add(RetryHeader, value)
+	return value
 }
 
 // parseTicket leaves at zero each field that is missing or damaged, and all of them

@@ -1,0 +1,96 @@
+package wire
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/hearken-go/hearken/driver"
+)
+
+// The headers of Spring AMQP's RepublishMessageRecoverer.
+const (
+	amqpMessage    = "x-exception-message"
+	amqpTrace      = "x-exception-stacktrace"
+	amqpExchange   = "x-original-exchange"
+	amqpRoutingKey = "x-original-routingKey"
+)
+
+// The headers that say what Spring's do not. FailureHeader is a [ticket], and its version
+// covers the others, which are text.
+const (
+	FailureHeader = "hearken_failure"
+	amqpQueue     = "hearken_queue"
+	amqpListener  = "hearken_listener"
+	amqpClass     = "hearken_exception_class"
+	amqpCause     = "hearken_exception_cause"
+)
+
+// AMQPTexts names the headers that [Shorten] may cut, the least useful first.
+func AMQPTexts() []string { return []string{amqpTrace, amqpMessage, amqpCause, amqpClass} }
+
+// AMQPFailure returns the headers that describe the failure of a message, which reached
+// the queue by the exchange and routing key given. All are text.
+func AMQPFailure(queue, exchange, routingKey string, fault *driver.Fault, now time.Time) []driver.Header {
+	t := ticket{attempts: int64(fault.Attempts), since: fault.Since.UnixMilli(), failed: now.UnixMilli()}
+	if fault.Key {
+		t.badKey = 1
+	}
+	var list headerList
+	list.addText(amqpMessage, newText(fault.Message, maxMessage))
+	list.addText(amqpTrace, newText(fault.Trace, maxTrace))
+	list.add(amqpExchange, []byte(exchange))
+	list.add(amqpRoutingKey, []byte(routingKey))
+	list.add(FailureHeader, t.appendTo(nil))
+	list.add(amqpQueue, []byte(queue))
+	list.addText(amqpListener, newText(fault.Group, maxName))
+	list.addText(amqpClass, newText(fault.Class, maxName))
+	list.addText(amqpCause, newText(fault.Cause, maxName))
+	return list.headers
+}
+
+// ExplainAMQP is [Explain] for a message that Hearken or Spring republished or, failing
+// that, one that RabbitMQ dead-lettered. All three keep the message's timestamp.
+func ExplainAMQP(headers []driver.Header, timestamp time.Time) (Explanation, bool) {
+	has := func(key string) bool { return lastIndex(headers, key) >= 0 }
+	get := func(key string) string { return string(driver.LastHeader(headers, key)) }
+
+	e := Explanation{Partition: -1, Offset: -1, Time: timestamp}
+	if !has(amqpMessage) && !has(amqpExchange) && !has(FailureHeader) {
+		e.Topic = cmp.Or(get("x-last-death-queue"), get("x-first-death-queue"))
+		e.Message = cmp.Or(get("x-last-death-reason"), get("x-first-death-reason"))
+		return e, e.Topic != ""
+	}
+
+	e.Topic, e.Group = get(amqpQueue), get(amqpListener)
+	e.Class, e.Cause, e.Message, e.Trace = get(amqpClass), get(amqpCause), get(amqpMessage), get(amqpTrace)
+	e.KeyAtFault = parseTicket(driver.LastHeader(headers, FailureHeader)).badKey == 1
+	if e.Topic == "" && get(amqpExchange) == "" { // the default exchange routes by the queue's name
+		e.Topic = get(amqpRoutingKey)
+	}
+	return e, true
+}
+
+// FormatHistory returns the value of [RetryHeader] for a message whose wait the broker times.
+func FormatHistory(h driver.History) string {
+	return string(ticket{attempts: int64(h.Attempts), stage: int64(h.Stage), since: h.Since.UnixMilli()}.appendTo(nil))
+}
+
+// ParseHistory reads what [FormatHistory] wrote. What is missing or damaged is zero.
+func ParseHistory(value string) driver.History {
+	t := parseTicket([]byte(value))
+	return driver.History{Attempts: asCount(t.attempts), Stage: asCount(t.stage), Since: timeAt(t.since)}
+}
+
+// DelayQueue names the queue in which a queue's messages wait for a delay.
+func DelayQueue(queue string, delay time.Duration) string {
+	return queue + retryInfix + strconv.FormatInt(millis(delay), 10)
+}
+
+// DelayOf reverses [DelayQueue], in whole milliseconds. It reports false for any other name.
+func DelayOf(queue, name string) (time.Duration, bool) {
+	digits, hasPrefix := strings.CutPrefix(name, queue+retryInfix)
+	ms, isNumber := parseNumber(digits)
+	return time.Duration(ms) * time.Millisecond, hasPrefix && isNumber
+}
