@@ -15,7 +15,7 @@ func TestConformance(t *testing.T) {
 	drivertest.Run(t, drivertest.Harness{
 		Has: drivertest.Partitions | drivertest.Offsets | drivertest.Checkpoints | drivertest.Groups |
 			drivertest.Keys | drivertest.Tombstones | drivertest.RepeatedHeaders |
-			drivertest.Delays | drivertest.Replies | drivertest.Transactions,
+			drivertest.Delays | drivertest.RetryLanes | drivertest.Replies | drivertest.Transactions,
 		MaxRecordBytes: maxRecordBytes,
 		Open: func(_ *testing.T, setup drivertest.Setup) drivertest.Server {
 			return &memoryServer{broker: &hearkentest.Broker{Partitions: setup.Partitions, MaxRecordBytes: maxRecordBytes}}

@@ -48,7 +48,7 @@ func conformanceHarness(clusters clusterSource, options ...kgo.Opt) drivertest.H
 	return drivertest.Harness{
 		Has: drivertest.Partitions | drivertest.Offsets | drivertest.Checkpoints | drivertest.Groups |
 			drivertest.Keys | drivertest.Tombstones | drivertest.RepeatedHeaders |
-			drivertest.Delays | drivertest.Replies | drivertest.Transactions,
+			drivertest.Delays | drivertest.RetryLanes | drivertest.Replies | drivertest.Transactions,
 		MaxRecordBytes: 2 << 20,
 		Open: func(t *testing.T, setup drivertest.Setup) drivertest.Server {
 			cluster := clusters(t)

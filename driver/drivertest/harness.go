@@ -50,6 +50,10 @@ const (
 	// Delays: a record can wait on the broker for [hearken.Policy.Later].
 	Delays
 
+	// RetryLanes: a record that has waited returns in a lane of its own, and not
+	// through the tail of its topic.
+	RetryLanes
+
 	// Replies: a request can name where its reply goes.
 	Replies
 

@@ -75,7 +75,12 @@ func returnsThroughDelays(f *fixture, s shape) {
 	f.wantAttempts("a", 1)
 	f.wantAttempts("b", 1)
 	calls := f.awaitCalls("poison", 5)
-	identity := func(c call) string { return fmt.Sprint(c.Topic, c.Partition, c.Offset, c.Time.UnixMilli(), c.Headers) }
+	identity := func(c call) string {
+		if !f.has(Offsets) {
+			c.Offset = 0
+		}
+		return fmt.Sprint(c.Topic, c.Partition, c.Offset, c.Time.UnixMilli(), c.Headers)
+	}
 	for i, delay := range delays {
 		before, after := calls[i+1], calls[i+2]
 		f.wantNotEarly(before, after, delay)
@@ -168,6 +173,9 @@ func retryOvertakesRunningCall(f *fixture) {
 		}
 		return errBoom
 	}), brief, brief, brief, brief)
+	if !f.has(RetryLanes) {
+		l.Order = hearken.Unordered // or the retry would share the running call's lane
+	}
 	finished := results(l)
 	f.start(l)
 	f.awaitOutcomes(finished, hearken.DeadLettered, 1)
