@@ -130,7 +130,7 @@ func (s *Server) Bodies(t testing.TB, queue string) (bodies []string) {
 	return bodies
 }
 
-// Ready counts the messages of a queue that no consumer holds.
+// Ready counts the messages of a queue that no consumer holds. Qpid counts those too.
 func (s *Server) Ready(t testing.TB, queue string) int {
 	t.Helper()
 	return s.inspect(t, queue).Messages
