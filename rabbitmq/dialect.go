@@ -119,6 +119,9 @@ func newDialect(s *settings, sub driver.Subscription, qpid bool) (*dialect, erro
 			errs = append(errs, fmt.Errorf("in Policy.Later[%d]: %v is more than a queue can wait: use at most ten years", i, delay))
 		}
 	}
+	if s.RejectToDLX && qpid {
+		errs = append(errs, fmt.Errorf("in Broker.RejectToDLX: Qpid has no dead-letter exchanges, so leave it false: %w", errors.ErrUnsupported))
+	}
 	if s.RejectToDLX && (sub.DeadLetter != "" || s.DeadLetterExchange != "") {
 		errs = append(errs, errors.New("in Broker.RejectToDLX: the queue's own arguments choose the destination, so leave Policy.DeadLetter and Broker.DeadLetterExchange empty"))
 	}

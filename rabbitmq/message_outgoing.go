@@ -18,6 +18,7 @@ import (
 type message struct {
 	parcel
 	source  string // as in [driver.Write]
+	ttl     time.Duration
 	isReply bool
 	awaited *awaitedReply // nil unless it is a request
 
@@ -60,6 +61,7 @@ func messageOf(w *driver.Write) (*message, error) {
 	m := &message{
 		parcel:  parcel{route: to, Publishing: props.publishing(), mandatory: !w.Optional},
 		source:  w.Source,
+		ttl:     props.TTL,
 		isReply: driver.LastHeader(w.Headers, replyHeader) != nil,
 		err:     errUnanswered,
 	}

@@ -31,6 +31,7 @@ type Properties struct {
 
 	// TTL is how long the message may wait in a queue, in whole milliseconds. Zero is for
 	// ever. Any other value below a millisecond means delivery at once or not at all.
+	// From Qpid, it is the time that is left.
 	TTL time.Duration
 
 	// Timestamp is in whole seconds, and is the record's Time. Zero publishes the present.
@@ -62,9 +63,6 @@ const (
 
 // routingKeyHeader is left out where it would repeat the record's key.
 const routingKeyHeader = reservedPrefix + "received-routing-key"
-
-// maxTTL is the longest that RabbitMQ accepts, for a message or a queue.
-const maxTTL = 10 * 365 * 24 * time.Hour
 
 // textHeaders lists the reserved headers of the texts, in the order of [Properties.texts].
 var textHeaders = [...]string{
@@ -165,31 +163,12 @@ func (p *Properties) set(key, value string) error {
 	return nil
 }
 
-func formatTTL(ttl time.Duration) string {
-	if ttl == 0 {
-		return ""
-	}
-	return strconv.FormatInt(max(ttl.Milliseconds(), 0), 10)
-}
-
-// parseTTL is zero for an expiration that is absent or invalid.
-func parseTTL(expiration string) time.Duration {
-	if expiration == "" {
-		return 0
-	}
-	ms, err := strconv.ParseInt(expiration, 10, 64)
-	if err != nil || ms < 0 || ms > maxTTL.Milliseconds() {
-		return 0
-	}
-	return max(time.Duration(ms)*time.Millisecond, time.Nanosecond)
-}
-
 func propertiesIn(d *amqp.Delivery) Properties {
 	return Properties{
 		ContentType: d.ContentType, ContentEncoding: d.ContentEncoding,
 		MessageID: d.MessageId, CorrelationID: d.CorrelationId, ReplyTo: d.ReplyTo,
 		Type: d.Type, AppID: d.AppId,
-		Priority: d.Priority, TTL: parseTTL(d.Expiration), Timestamp: d.Timestamp,
+		Priority: d.Priority, TTL: receivedTTL(d.Expiration), Timestamp: d.Timestamp,
 		Transient: d.DeliveryMode != amqp.Persistent,
 		Received:  Received{Exchange: d.Exchange, RoutingKey: d.RoutingKey, UserID: d.UserId},
 	}

@@ -93,14 +93,15 @@ func (p *publisher) sendUnanswered(ctx context.Context, messages []*message) {
 		if err != nil {
 			return
 		}
-		p.fly(ctx, pool, pool.nextFlight(messages))
+		p.fly(ctx, pool.nextFlight(messages))
 	}
 }
 
 func (m *message) due() bool { return m.unanswered() && m.sends < maxSends }
 
 // fly sends one flight on a channel that it has to itself.
-func (p *publisher) fly(ctx context.Context, pool *channelPool, f *flight) {
+func (p *publisher) fly(ctx context.Context, f *flight) {
+	pool := f.pool
 	ch, err := pool.borrow(ctx, f.risky)
 	if err != nil {
 		f.interrupt(ctx, err)
@@ -113,15 +114,18 @@ func (p *publisher) fly(ctx context.Context, pool *channelPool, f *flight) {
 		}
 	}
 	f.messages = slices.DeleteFunc(f.messages, func(m *message) bool {
+		if pool.conn.qpid {
+			m.Expiration = qpidExpiration(m.ttl)
+		}
 		if err := m.fit(pool.conn.frameMax); err != nil {
 			m.err = err
 		}
 		return !m.unanswered()
 	})
 
-	f.takeOff(ctx, pool, ch)
+	f.takeOff(ctx, ch)
 	landed := f.await(ctx)
-	f.judge(pool)
+	f.judge()
 	if landed {
 		pool.giveBack(ch)
 		return
