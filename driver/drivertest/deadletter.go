@@ -75,7 +75,9 @@ func deadLetterHasOriginalBytes(f *fixture) {
 
 func hugeErrorIsCut(f *fixture) {
 	f.publish(0, "a")
-	huge := errors.New("it begins so \xff" + strings.Repeat("é", f.harness.MaxRecordBytes))
+	// A broker that takes larger records has a far lower limit on their headers.
+	const longest = 2 << 20
+	huge := errors.New("it begins so \xff" + strings.Repeat("é", min(f.harness.MaxRecordBytes, longest)))
 	f.finish(f.listener(f.each(failing(hearken.Permanent(huge), "a"))))
 
 	deadLetter := f.only("the dead letters", f.deadLetters())
