@@ -20,14 +20,18 @@ type text struct {
 
 // newText cleans s and cuts it to limit bytes, which must have room for the mark.
 func newText(s string, limit int) text {
+	whole := len(s) <= limit+utf8.UTFMax
+	if !whole { // cleaning a huge text would take long
+		s = s[:limit+utf8.UTFMax]
+	}
 	if !utf8.ValidString(s) {
 		s = strings.ToValidUTF8(s, string(utf8.RuneError))
 	}
-	if len(s) <= limit {
+	if whole && len(s) <= limit {
 		return text{kept: cmp.Or(s, "unknown")}
 	}
-	end := limit - len(cutMark)
-	for !utf8.RuneStart(s[end]) {
+	end := min(limit-len(cutMark), len(s))
+	for end < len(s) && !utf8.RuneStart(s[end]) {
 		end--
 	}
 	return text{kept: s[:end], mark: cutMark}
