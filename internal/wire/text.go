@@ -20,14 +20,18 @@ type text struct {
 
 // newText cleans s and cuts it to limit bytes, which must have room for the mark.
 func newText(s string, limit int) text {
+	whole := len(s) <= limit+utf8.UTFMax
+	if !whole { // cleaning a huge text would take long
+		s = s[:limit+utf8.UTFMax]
+	}
 	if !utf8.ValidString(s) {
 		s = strings.ToValidUTF8(s, string(utf8.RuneError))
 	}
-	if len(s) <= limit {
+	if whole && len(s) <= limit {
 		return text{kept: cmp.Or(s, "unknown")}
 	}
-	end := limit - len(cutMark)
-	for !utf8.RuneStart(s[end]) {
+	end := min(limit-len(cutMark), len(s))
+	for end < len(s) && !utf8.RuneStart(s[end]) {
 		end--
 	}
 	return text{kept: s[:end], mark: cutMark}
@@ -48,11 +52,20 @@ func Fit(out *driver.Outgoing, maxSize int) {
 	out.Headers = slices.Clone(out.Headers)
 	for _, victim := range [...]role{trace, message, cause, class} {
 		for i, header := range slices.Backward(out.Headers) { // inherited texts last
-			if excess > 0 && roleOf(header.Key) == victim && len(header.Value) > len(cutMark) {
-				shorter := newText(string(header.Value), max(len(header.Value)-excess, len(cutMark)))
-				out.Headers[i].Value = shorter.appendTo(nil)
-				excess -= len(header.Value) - shorter.size()
+			if excess > 0 && roleOf(header.Key) == victim {
+				shorter := Shorten(string(header.Value), excess)
+				out.Headers[i].Value = []byte(shorter)
+				excess -= len(header.Value) - len(shorter)
 			}
 		}
 	}
+}
+
+// Shorten cuts at least excess bytes from a failure's text, or all but the mark of the cut.
+func Shorten(s string, excess int) string {
+	if excess <= 0 || len(s) <= len(cutMark) {
+		return s
+	}
+	shorter := newText(s, max(len(s)-excess, len(cutMark)))
+	return shorter.kept + shorter.mark
 }
