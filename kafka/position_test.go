@@ -7,10 +7,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/hearken-go/hearken"
 	"github.com/hearken-go/hearken/driver"
@@ -205,7 +202,8 @@ func TestNoStoredOffset(t *testing.T) {
 		}{
 			"default":    {nil, 2},
 			"end":        {from(kgo.NewOffset().AtEnd()), 10},
-			"reset":      {[]kgo.Opt{kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd())}, 10},
+			"reset":      {[]kgo.Opt{kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd())}, 2},
+			"no reset":   {[]kgo.Opt{kgo.ConsumeResetOffset(kgo.NoResetOffset())}, 2},
 			"exact":      {from(kgo.NewOffset().At(4)), 4},
 			"time":       {from(kgo.NewOffset().AfterMilli(began.Add(330 * time.Second).UnixMilli())), 6},
 			"later time": {from(kgo.NewOffset().AfterMilli(time.Now().UnixMilli())), 10},
@@ -239,19 +237,21 @@ func TestStoredOffsetPastTheEnd(t *testing.T) {
 	})
 }
 
-func TestLogRewindsUnderARunningListener(t *testing.T) {
+func TestStartAtTheEndIsStoredBeforeAnyRecord(t *testing.T) {
+	t.Parallel()
 	c := kafkatest.Fake(t)
 	topic, group := c.Topic(t, 1), newGroup()
-	c.Fill(t, topic, 0, 5)
-	m := newMember(t, group, topic, succeed).start(brokerOf(c))
-	c.AwaitCommitted(t, group, topic, 0, 5)
+	c.Fill(t, topic, 0, 10)
+	broker := brokerOf(c, kgo.ConsumeStartOffset(kgo.NewOffset().AtEnd()))
+	m := newMember(t, group, topic, succeed)
+	m.Policy.Attempts = hearken.Forever // so no crash marker forces a commit
+	m.start(broker).awaitOwning(1)
+	m.finish()
 
-	c.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: topic, Err: kerr.OffsetOutOfRange})
-	m.awaitEvent(hearken.EventLost)
-	m.awaitEvent(hearken.EventPositionReset)
-	c.Fill(t, topic, 0, 1)
-	c.AwaitCommitted(t, group, topic, 0, 6)
-	m.wantOffsets(0, append(span(0, 5), span(0, 6)...))
+	c.Fill(t, topic, 0, 5)
+	m = newMember(t, group, topic, succeed).start(broker)
+	c.AwaitCommitted(t, group, topic, 0, 15)
+	m.wantOffsets(0, span(10, 15))
 }
 
 // The group stored offset 8 under the first leader, whose log ended at 5 when the

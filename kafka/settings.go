@@ -84,7 +84,8 @@ func (s *settings) readOptions() error {
 		return fmt.Errorf("option %d is nil: remove it", i)
 	}
 	ours := append(tuning(), kgo.ConsumerGroup(placeholderGroup), kgo.ProducerBatchCompression(),
-		kgo.FetchMaxBytes(unsetBytes), kgo.FetchMaxPartitionBytes(unsetBytes))
+		kgo.FetchMaxBytes(unsetBytes), kgo.FetchMaxPartitionBytes(unsetBytes),
+		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart())) // or the client would copy the reset offset into it
 
 	var problems []error
 	err := inspect(slices.Concat(ours, s.options), func(c *kgo.Client) {
