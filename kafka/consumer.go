@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -149,8 +150,11 @@ func (c *consumer) drop() {
 	c.producer.drop()
 }
 
-// fail makes Fetch return err, unless it has an earlier one.
+// fail ends the listener with the first error that it is given. Fetch returns that
+// too, but a full engine does not fetch.
 func (c *consumer) fail(err error) {
-	c.fatal.CompareAndSwap(nil, &err)
+	if c.fatal.CompareAndSwap(nil, &err) {
+		c.sub.Fail(fmt.Errorf("kafka: %w", err))
+	}
 	c.gate.clear()
 }

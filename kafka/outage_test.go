@@ -122,6 +122,20 @@ func TestDeletedSourceEndsRun(t *testing.T) {
 	})
 }
 
+func TestDeletedSourceEndsRunWhileTheBufferIsFull(t *testing.T) {
+	t.Parallel()
+	c := kafkatest.Fake(t)
+	topic := c.Topic(t, 1)
+	c.Fill(t, topic, 0, 1000)
+	m := newMember(t, newGroup(), topic, func(context.Context, message) error { return hearken.RetryAfter(time.Hour, errBad) })
+	m.Buffer.Records = 50
+	m.start(brokerOf(c))
+	kafkatest.Eventually(t, "the first call", func() bool { return len(m.offsets(0)) > 0 })
+	_, err := c.Admin.DeleteTopic(t.Context(), topic)
+	must(t, err)
+	wantError(t, m.wait(), topic, "was deleted")
+}
+
 func TestWithdrawnAccessEndsRun(t *testing.T) {
 	for name, fault := range map[string]kfake.Fault{
 		"fetch":     {Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.TopicAuthorizationFailed},

@@ -14,6 +14,9 @@ func subscribe(ctx context.Context, set *settings, sub driver.Subscription) (dri
 	if sub.Report == nil {
 		sub.Report = func(driver.Event) {}
 	}
+	if sub.Fail == nil {
+		sub.Fail = func(error) {}
+	}
 	lead, err := newConsumer(set, sub)
 	if err != nil {
 		return nil, err
