@@ -30,7 +30,9 @@ func (p *producer) address(ctx context.Context, parcel *parcel) error {
 	if parcel.Exchange != "" {
 		return refused(fmt.Errorf("an exchange on Kafka: set Outgoing.Topic instead: %w", errors.ErrUnsupported))
 	}
-	parcel.Topic = cmp.Or(parcel.Topic, p.set.defaultTopic)
+	if parcel.Topic = cmp.Or(parcel.Topic, p.set.defaultTopic); parcel.Topic == "" {
+		return refused(errors.New("the record has no topic: set Outgoing.Topic"))
+	}
 	var err error
 	if parcel.dest, err = p.destinations.find(ctx, parcel.Topic, parcel.Source); err != nil {
 		return err
