@@ -32,6 +32,7 @@ type destination struct {
 	id         [16]byte
 	partitions int
 	limit      int // max.message.bytes, or 0 if it may not be read
+	batchLimit int // the lowest yet: the client keeps the one that it first saw for a partition
 	checked    time.Time
 	grown      bool // it has partitions that the client may not know yet
 
@@ -66,8 +67,8 @@ func (d *destinations) cached(topic string) *destination {
 
 // batchLimit keeps the client from building a batch that the topic would refuse.
 func (d *destinations) batchLimit(topic string) int32 {
-	if dest := d.cached(topic); dest != nil && dest.limit > 0 {
-		return int32(min(dest.limit, defaultLimit))
+	if dest := d.cached(topic); dest != nil {
+		return int32(dest.batchLimit)
 	}
 	return defaultLimit
 }
@@ -122,7 +123,7 @@ func (d *destinations) create(ctx context.Context, name, source string) (*topicI
 func (d *destinations) replace(topic *topicInfo) *destination {
 	d.replacing.Lock()
 	defer d.replacing.Unlock()
-	life, grown := &incarnation{}, false
+	life, grown, batchLimit := &incarnation{}, false, min(cmp.Or(topic.limit(), defaultLimit), defaultLimit)
 	switch old := d.cached(topic.name); {
 	case old == nil:
 	case topic.missing() || topic.id != old.id:
@@ -130,7 +131,7 @@ func (d *destinations) replace(topic *topicInfo) *destination {
 		old.deleted.Store(true)
 		d.purge(topic.name)
 	default:
-		life = old.incarnation
+		life, batchLimit = old.incarnation, min(batchLimit, old.batchLimit)
 		if grown = topic.partitions > old.partitions; grown {
 			d.admin.client.ForceMetadataRefresh()
 		}
@@ -138,7 +139,7 @@ func (d *destinations) replace(topic *topicInfo) *destination {
 	if topic.missing() {
 		return nil
 	}
-	dest := &destination{id: topic.id, partitions: topic.partitions, limit: topic.limit(), checked: time.Now(), grown: grown, incarnation: life}
+	dest := &destination{id: topic.id, partitions: topic.partitions, limit: topic.limit(), batchLimit: batchLimit, checked: time.Now(), grown: grown, incarnation: life}
 	d.store(topic.name, dest)
 	return dest
 }
