@@ -28,11 +28,11 @@ type connection struct {
 // newConnection does no I/O. The user's options win over defaults, and lose to fixed.
 func newConnection(set *settings, defaults, fixed []kgo.Opt) (*connection, error) {
 	life, abort := context.WithCancel(context.Background())
-	client, err := newClient(slices.Concat(tuning(), defaults, set.options, fixed, []kgo.Opt{
+	client, err := newClient(slices.Concat(tuning(), defaults, set.options, []kgo.Opt{
 		kgo.SeedBrokers(set.seeds...),
 		kgo.WithContext(life),
-		kgo.RecordPartitioner(pinningPartitioner{set.partitioner}),
-	})...)
+		kgo.RecordPartitioner(pinningPartitioner{rest: set.partitioner}),
+	}, fixed)...)
 	if err != nil {
 		abort()
 		return nil, fmt.Errorf("in Broker.Seeds or Broker.Options: %w", err)

@@ -93,7 +93,16 @@ func (d *delivery) send(ctx context.Context, run []parcel, alone bool) []error {
 	if err != nil {
 		return []error{err}
 	}
-	return d.fly(ctx, client, run)
+	// The solo client places no record while it is behind on a topic that has grown.
+	began := time.Now()
+	for {
+		errs := d.fly(ctx, client, run)
+		if errs == nil || errs[0] == nil || !isUnplaced(errs[0]) || time.Since(began) > answerPatience {
+			return errs
+		}
+		client.ForceMetadataRefresh()
+		sleep(ctx, backoff(1))
+	}
 }
 
 // retries reports whether a failed parcel goes again, and fails it if not.

@@ -41,8 +41,9 @@ type destination struct {
 
 // An incarnation is the client's view of a topic, from its creation to its deletion.
 type incarnation struct {
-	inClient atomic.Bool // the client knows its partitions
-	deleted  atomic.Bool // the client has dropped the records that it held for it
+	inClient atomic.Bool  // the client knows its partitions
+	width    atomic.Int64 // the most partitions that either client has chosen among
+	deleted  atomic.Bool  // the client has dropped the records that it held for it
 }
 
 // destinations remembers the topics that a producer writes to.
@@ -71,6 +72,24 @@ func (d *destinations) batchLimit(topic string) int32 {
 		return int32(dest.batchLimit)
 	}
 	return defaultLimit
+}
+
+// widen notes that a client knows n partitions of a topic, and reports whether those
+// are all that are known. Clients that disagree would put a key in two partitions.
+func (d *destinations) widen(topic string, n int) bool {
+	dest := d.cached(topic)
+	if dest == nil {
+		return true
+	}
+	for {
+		width := dest.width.Load()
+		if int64(n) <= width {
+			return n >= max(int(width), dest.partitions)
+		}
+		if dest.width.CompareAndSwap(width, int64(n)) && width > 0 {
+			d.admin.client.ForceMetadataRefresh() // the solo client may have been first to see them
+		}
+	}
 }
 
 // find is lookUp for a topic that is not known yet.

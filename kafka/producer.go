@@ -30,7 +30,11 @@ type producer struct {
 func newProducer(set *settings, report func(driver.Event), defaults, fixed []kgo.Opt) (*producer, error) {
 	d := &destinations{known: map[string]*destination{}}
 	b := &boarding{}
-	conn, err := newConnection(set, append(defaults, kgo.ProducerBatchMaxBytesFn(d.batchLimit), kgo.WithHooks(b)), fixed)
+	partitioner := kgo.RecordPartitioner(pinningPartitioner{set.partitioner, func(topic string, n int) bool {
+		d.widen(topic, n)
+		return true // a record that failed here could be overtaken
+	}})
+	conn, err := newConnection(set, append(defaults, kgo.ProducerBatchMaxBytesFn(d.batchLimit), kgo.WithHooks(b)), append(fixed, partitioner))
 	if err != nil {
 		return nil, err
 	}
@@ -116,6 +120,7 @@ func (p *producer) soloClient() (*kgo.Client, error) {
 		}
 		solo, err := newConnection(p.set, defaults, []kgo.Opt{
 			kgo.ConsumerGroup(placeholderGroup),
+			kgo.RecordPartitioner(pinningPartitioner{p.set.partitioner, p.destinations.widen}),
 			kgo.MaxBufferedRecords(1),
 			kgo.MaxBufferedBytes(0),
 			kgo.ProducerLinger(0),
