@@ -87,6 +87,7 @@ func (c *consumer) options() []kgo.Opt {
 		kgo.ConsumerGroup(c.sub.Group),
 		kgo.DisableAutoCommit(),
 		kgo.KeepControlRecords(),
+		kgo.KeepRetryableFetchErrors(), // or one that never clears would stall in silence
 		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()), // we reset, so that we can report it
 		kgo.OnPartitionsAssigned(c.onAssigned),

@@ -80,6 +80,7 @@ func (c *consumer) poll(ctx context.Context) ([]mishap, error) {
 	fetches.EachPartition(func(p kgo.FetchTopicPartition) {
 		tp := topicPartition{p.Topic, p.Partition}
 		if claim := c.claims.at(tp); claim != nil && len(p.Records) > 0 && !cut[tp] {
+			c.watch.stumbles.end(claim)
 			c.fetched = append(c.fetched, c.take(claim, &p.FetchPartition, lent))
 		}
 	})
@@ -140,8 +141,10 @@ func (c *consumer) mend(ctx context.Context, m mishap) error {
 		}
 	case errors.Is(m.err, kerr.TopicAuthorizationFailed):
 		return fmt.Errorf("topic %q is denied: grant READ on it: %w", m.topic, m.err)
-	case isAny(m.err, kerr.UnknownServerError, kerr.SaslAuthenticationFailed), kerr.IsRetriable(m.err), kgo.IsRetryableBrokerErr(m.err), failedTo("dial", m.err):
-		c.watch.stumbled(fmt.Errorf("read topic %q, partition %d: %w", m.topic, m.partition, m.err))
+	case kerr.IsRetriable(m.err):
+		c.stumble(ctx, m.claim, m.err)
+	case isAny(m.err, kerr.UnknownServerError, kerr.SaslAuthenticationFailed), kgo.IsRetryableBrokerErr(m.err), failedTo("dial", m.err):
+		c.watch.fetchFailed(fmt.Errorf("read topic %q, partition %d: %w", m.topic, m.partition, m.err))
 		c.ease(ctx)
 	case m.topic == "":
 		return fmt.Errorf("fetch: %w", m.err)
@@ -149,6 +152,14 @@ func (c *consumer) mend(ctx context.Context, m mishap) error {
 		return fmt.Errorf("read topic %q, partition %d: %w", m.topic, m.partition, m.err)
 	}
 	return nil
+}
+
+// stumble notes an error that is worth reporting only if it lasts. The claim may be nil.
+func (c *consumer) stumble(ctx context.Context, claim *claim, err error) {
+	if claim != nil && c.watch.stumbles.add(claim, fmt.Errorf("read topic %q, partition %d: %w", claim.Topic, claim.Partition, err)) {
+		c.watch.nudge()
+	}
+	c.ease(ctx)
 }
 
 // ease keeps an error that comes back at once from making a busy loop.

@@ -33,6 +33,7 @@ type watch struct {
 	nudged   chan struct{}
 	topics   []string // that the consumer still reads
 	missed   int      // checks in a row that did not find a topic
+	stumbles stumbles
 
 	mu       sync.Mutex
 	joinErr  error // lasts until the member has joined
@@ -41,7 +42,9 @@ type watch struct {
 	dialErr  error // the last since the check before
 }
 
-func newWatch(c *consumer) *watch { return &watch{consumer: c, nudged: make(chan struct{}, 1)} }
+func newWatch(c *consumer) *watch {
+	return &watch{consumer: c, nudged: make(chan struct{}, 1), stumbles: stumbles{streaks: map[*claim]streak{}}}
+}
 
 func (w *watch) run(ctx context.Context) {
 	w.topics = w.consumer.topics()
@@ -92,9 +95,10 @@ func (w *watch) check(ctx context.Context) error {
 	if _, err := listOffsets(ctx, c.conn.Client, c.claims.partitions(), latest, readUncommitted); err != nil {
 		return err
 	}
+	stumbleErr := w.stumbles.lasting(&c.claims)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	err := cmp.Or(w.joinErr, w.placeErr, w.fetchErr)
+	err := cmp.Or(w.joinErr, w.placeErr, w.fetchErr, stumbleErr)
 	w.fetchErr = nil
 	return err
 }
@@ -160,9 +164,9 @@ func (w *watch) note(slot *error, err error) {
 	}
 }
 
-func (w *watch) joined()            { w.note(&w.joinErr, nil) }
-func (w *watch) placing(err error)  { w.note(&w.placeErr, err) }
-func (w *watch) stumbled(err error) { w.note(&w.fetchErr, err) }
+func (w *watch) joined()               { w.note(&w.joinErr, nil) }
+func (w *watch) placing(err error)     { w.note(&w.placeErr, err) }
+func (w *watch) fetchFailed(err error) { w.note(&w.fetchErr, err) }
 
 // OnBrokerConnect implements [kgo.HookBrokerConnect].
 func (w *watch) OnBrokerConnect(_ kgo.BrokerMetadata, _ time.Duration, _ net.Conn, err error) {
