@@ -138,8 +138,8 @@ func (l *partitionLog) end() int64 { return int64(len(l.records)) }
 
 // keep returns as much of p as Kafka's commit metadata would hold.
 func (l *partitionLog) keep(p driver.Progress) (driver.Progress, error) {
-	metadata := checkpoint.Encode(p, l.topicID, checkpoint.DefaultLimit)
-	kept, err := checkpoint.Decode(metadata, p.Offset, l.topicID)
+	metadata := checkpoint.Encode(p, l.topicID, checkpoint.NoEpoch, checkpoint.DefaultLimit)
+	kept, _, err := checkpoint.Decode(metadata, p.Offset, l.topicID)
 	if err != nil {
 		return driver.Progress{}, fmt.Errorf("%w: the progress of %s/%d is inconsistent: %w", driver.ErrRefused, l.topic, l.partition, err)
 	}

@@ -8,9 +8,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/checkpoint"
 )
 
-const noEpoch = -1
+const noEpoch = checkpoint.NoEpoch
 
 type topicPartition struct {
 	topic     string
@@ -42,6 +43,9 @@ type claim struct {
 	next  int64
 	epoch int32
 
+	horizonEpoch int32 // of the stored checkpoint
+	unchecked    bool  // whether that is yet to be compared with the log; for the fetching goroutine
+
 	memberID  string          // that the group gave the partition to
 	published driver.Progress // as the last transaction stored it; only commits use it
 	paused    bool            // by the engine; under the lock of the claims
@@ -57,14 +61,15 @@ type epochStart struct {
 	epoch  int32
 }
 
-func newClaim(tp topicPartition, stored driver.Progress, epoch int32) *claim {
+func newClaim(tp topicPartition, stored driver.Progress, epoch storedEpochs) *claim {
 	return &claim{
-		Assignment: &driver.Assignment{Topic: tp.topic, Partition: tp.partition, Stored: stored},
-		next:       stored.Offset,
-		epoch:      epoch,
-		published:  stored,
-		done:       stored.Offset,
-		epochs:     []epochStart{{stored.Offset, epoch}},
+		Assignment:   &driver.Assignment{Topic: tp.topic, Partition: tp.partition, Stored: stored},
+		next:         stored.Offset,
+		epoch:        epoch.offset,
+		horizonEpoch: epoch.horizon,
+		published:    stored,
+		done:         stored.Offset,
+		epochs:       []epochStart{{stored.Offset, epoch.offset}},
 	}
 }
 
@@ -75,6 +80,30 @@ func (c *claim) enterEpoch(offset int64, epoch int32) {
 	c.epochs = slices.DeleteFunc(c.epochs, func(e epochStart) bool { return e.offset >= offset })
 	c.epochs = append(c.epochs, epochStart{offset, epoch})
 	c.epoch = epoch
+}
+
+// epochAt is the epoch of an offset that is not below the last one committed.
+func (c *claim) epochAt(offset int64) int32 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, start := range slices.Backward(c.epochs) {
+		if start.offset <= offset {
+			return start.epoch
+		}
+	}
+	return noEpoch
+}
+
+// checkpoint encodes progress with the epoch by which the next owner can tell if the log was cut inside it.
+func (c *claim) checkpoint(p driver.Progress, topicID [16]byte, limit int) string {
+	epoch := c.horizonEpoch // fetching may not have reached the stored horizon
+	switch horizon := checkpoint.Covers(p, limit); {
+	case horizon == p.Offset:
+		epoch = noEpoch
+	case horizon > c.Stored.Horizon:
+		epoch = c.epochAt(horizon - 1)
+	}
+	return checkpoint.Encode(p, topicID, epoch, limit)
 }
 
 // finish notes that all below offset is done, and returns what to commit. With

@@ -49,7 +49,7 @@ func (c *consumer) entries(commits []driver.Commit) []entry {
 		if c.member.transactional() {
 			progress, limit = keepHorizon(progress, claim.published, limit)
 		}
-		entries = append(entries, entry{claim, progress, claim.finish(progress.Offset), checkpoint.Encode(progress, c.sources[claim.Topic].id, limit)})
+		entries = append(entries, entry{claim, progress, claim.finish(progress.Offset), claim.checkpoint(progress, c.sources[claim.Topic].id, limit)})
 	}
 	return entries
 }

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,6 +36,7 @@ func (c *consumer) gather(ctx, wait context.Context) error {
 	c.fetched = c.fetched[:0]
 	for ctx.Err() == nil {
 		mishaps, err := c.poll(wait)
+		c.checkLate(ctx)
 		for i := 0; i < len(mishaps) && err == nil; i++ {
 			err = c.mend(ctx, mishaps[i])
 		}
@@ -91,6 +93,7 @@ func (c *consumer) poll(ctx context.Context) ([]mishap, error) {
 // changes of leader, and leaves out transaction markers.
 func (c *consumer) take(claim *claim, p *kgo.FetchPartition, lent loans) driver.Fetched {
 	slabs := lent.under(p.Records)
+	next := claim.next
 	claim.next = p.Records[len(p.Records)-1].Offset + 1
 	fetched := driver.Fetched{Assignment: claim.Assignment, Next: claim.next, End: p.LastStableOffset}
 	if c.set.isolation == readUncommitted {
@@ -99,8 +102,9 @@ func (c *consumer) take(claim *claim, p *kgo.FetchPartition, lent loans) driver.
 	kept := 0
 	for i, record := range p.Records {
 		if record.LeaderEpoch != claim.epoch {
-			claim.enterEpoch(record.Offset, record.LeaderEpoch)
+			claim.enterEpoch(next, record.LeaderEpoch) // the epoch may have begun in a gap before the record
 		}
+		next = record.Offset + 1
 		if record.Attrs.IsControl() {
 			continue
 		}
@@ -181,11 +185,13 @@ func (c *consumer) reposition(ctx context.Context, claim *claim) error {
 	}
 	_, reset := c.landings(tp.topic)
 	switch log := logs[tp]; {
+	case log.start <= from && from <= log.end:
+		c.revalidate(ctx, claim)
 	case reset.strict:
 		return outOfRange(tp, from, log)
 	case from < log.start:
-		c.Rewind(map[*driver.Assignment]int64{claim.Assignment: log.start})
 		claim.enterEpoch(log.start, noEpoch)
+		c.Rewind(map[*driver.Assignment]int64{claim.Assignment: log.start})
 		c.fetched = append(c.fetched, driver.Fetched{Assignment: claim.Assignment, Next: log.start, End: -1})
 		c.sub.Report(recordsLost(tp, from, log.start))
 	default:
@@ -194,6 +200,17 @@ func (c *consumer) reposition(ctx context.Context, claim *claim) error {
 		}
 	}
 	return nil
+}
+
+// revalidate is for a position that a fetch found outside the log, and that is inside it
+// now. Either the log was cut and has grown back, or the next fetch may succeed.
+func (c *consumer) revalidate(ctx context.Context, claim *claim) {
+	end, err := findEpochEnd(ctx, c.conn.Client, partitionOf(claim.Assignment), claim.epochAt(claim.next))
+	if end.cuts(claim.next) {
+		c.reset(claim, claim.next, end.Offset)
+		return
+	}
+	c.stumble(ctx, claim, cmp.Or[error](err, kerr.OffsetOutOfRange))
 }
 
 func (c *consumer) reset(claim *claim, from, to int64) {
@@ -216,7 +233,7 @@ func (c *consumer) Rewind(offsets map[*driver.Assignment]int64) {
 		if seeks[a.Topic] == nil {
 			seeks[a.Topic] = map[int32]kgo.EpochOffset{}
 		}
-		seeks[a.Topic][a.Partition] = kgo.EpochOffset{Epoch: noEpoch, Offset: offset}
+		seeks[a.Topic][a.Partition] = kgo.EpochOffset{Epoch: claim.epochAt(offset), Offset: offset} // with none, the client would miss a cut
 	}
 	c.conn.SetOffsets(seeks)
 	c.slabs.collect() // the client has dropped what it had fetched

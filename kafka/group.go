@@ -103,8 +103,10 @@ func (c *consumer) place(ctx context.Context, offsets map[string]map[int32]kgo.O
 	c.reportPositions(positions)
 	var made []*claim
 	for tp, position := range positions {
-		made = append(made, newClaim(tp, position.Progress, position.epoch))
-		offsets[tp.topic][tp.partition] = kgo.NewOffset().At(position.Offset).WithEpoch(position.epoch)
+		claim := newClaim(tp, position.Progress, position.epoch)
+		claim.unchecked = position.unchecked
+		made = append(made, claim)
+		offsets[tp.topic][tp.partition] = kgo.NewOffset().At(position.Offset).WithEpoch(position.epoch.offset)
 	}
 	c.member.mu.Lock()
 	defer c.member.mu.Unlock()
@@ -116,7 +118,7 @@ func (c *consumer) place(ctx context.Context, offsets map[string]map[int32]kgo.O
 }
 
 // startingPositions waits for every leader under transactions. Without its word a
-// checkpoint is discarded, and the outputs that it covers would be repeated.
+// checkpoint would be taken on trust, and a transaction could build on it.
 func (c *consumer) startingPositions(ctx context.Context, partitions []topicPartition) (positions map[topicPartition]position, err error) {
 	if !c.member.transactional() {
 		return c.position(ctx, partitions, c.member.stored)
@@ -168,7 +170,7 @@ func (c *consumer) restart(old *claim, offset int64) (int64, bool) {
 	}
 	c.lose([]*driver.Assignment{old.Assignment})
 	offset = min(offset, old.finished())
-	fresh := newClaim(partitionOf(old.Assignment), driver.At(offset), noEpoch)
+	fresh := newClaim(partitionOf(old.Assignment), driver.At(offset), noEpochs)
 	c.assign([]*claim{fresh})
 	c.Rewind(map[*driver.Assignment]int64{fresh.Assignment: offset})
 	return offset, true

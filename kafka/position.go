@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/hearken-go/hearken/driver"
 	"github.com/hearken-go/hearken/internal/checkpoint"
@@ -17,11 +18,20 @@ type storedOffset struct {
 	metadata string
 }
 
+// storedEpochs are the leader epochs of a stored offset and of its checkpoint's horizon.
+type storedEpochs struct{ offset, horizon int32 }
+
+var noEpochs = storedEpochs{noEpoch, noEpoch}
+
+// leaderPatience is how long partitions wait to start for one whose leader does not answer.
+const leaderPatience = 5 * time.Second
+
 // A position is where a partition starts, and what there is to say about that.
 type position struct {
 	driver.Progress
-	epoch  int32
-	events []driver.Event
+	epoch     storedEpochs
+	unchecked bool // its checkpoint has not been compared with the log
+	events    []driver.Event
 }
 
 // errNoPosition marks a position that the user's options forbid us to make up.
@@ -38,8 +48,9 @@ func (c *consumer) landings(topic string) (start, reset landing) {
 
 // position finds where each partition starts. It keeps trying until ctx ends.
 func (c *consumer) position(ctx context.Context, partitions []topicPartition, stored map[topicPartition]storedOffset) (map[topicPartition]position, error) {
+	began := time.Now()
 	for failures := 0; ; failures++ {
-		positions, err := c.tryPosition(ctx, partitions, stored, failures >= 3)
+		positions, err := c.tryPosition(ctx, partitions, stored, time.Since(began) > leaderPatience)
 		if err == nil || errors.Is(err, errNoPosition) || isDenied(err) {
 			c.watch.placing(nil)
 			return positions, err
@@ -54,7 +65,7 @@ func (c *consumer) position(ctx context.Context, partitions []topicPartition, st
 	}
 }
 
-// tryPosition, if impatient, trusts the stored offset of a partition whose leader
+// tryPosition, if impatient, trusts what is stored for a partition whose leader
 // does not answer, so that the others can start. Fetching checks it later.
 func (c *consumer) tryPosition(ctx context.Context, partitions []topicPartition, stored map[topicPartition]storedOffset, impatient bool) (map[topicPartition]position, error) {
 	logs, listErr := listBounds(ctx, c.conn.Client, partitions)
@@ -70,7 +81,8 @@ func (c *consumer) tryPosition(ctx context.Context, partitions []topicPartition,
 			if !isStored || !impatient {
 				return nil, listErr
 			}
-			log = bounds{at.offset, at.offset}
+			positions[tp] = c.trust(tp, at)
+			continue
 		}
 		start, reset := c.landings(tp.topic)
 		switch {
@@ -83,7 +95,11 @@ func (c *consumer) tryPosition(ctx context.Context, partitions []topicPartition,
 		case at.offset > log.end:
 			overshot.add(reset, tp, log)
 		default:
-			positions[tp] = resume(tp, at, log, c.sources[tp.topic].id)
+			p, err := c.resume(ctx, tp, at, log)
+			if err != nil && (!impatient || ctx.Err() != nil) {
+				return nil, err
+			}
+			positions[tp] = p
 		}
 	}
 
@@ -93,35 +109,43 @@ func (c *consumer) tryPosition(ctx context.Context, partitions []topicPartition,
 	}
 	for tp, offset := range starts {
 		event := driver.NewEvent(driver.NoStoredOffset, fmt.Sprintf("the group has no stored offset, so reading starts at %d", offset), nil)
-		positions[tp] = position{driver.At(offset), noEpoch, []driver.Event{event.At(tp.topic, tp.partition, offset)}}
+		positions[tp] = position{Progress: driver.At(offset), epoch: noEpochs, events: []driver.Event{event.At(tp.topic, tp.partition, offset)}}
 	}
 	resets, err := overshot.resolve(ctx, c.conn.Client, c.set.isolation)
 	if err != nil {
 		return nil, err
 	}
 	for tp, offset := range resets {
-		positions[tp] = position{driver.At(offset), noEpoch, []driver.Event{positionReset(tp, stored[tp].offset, offset)}}
+		positions[tp] = position{Progress: driver.At(offset), epoch: noEpochs, events: []driver.Event{positionReset(tp, stored[tp].offset, offset)}}
 	}
 	return positions, nil
 }
 
-// resume is the position of a stored offset that is not past the log's end.
-func resume(tp topicPartition, stored storedOffset, log bounds, topicID [16]byte) position {
-	progress, err := checkpoint.Decode(stored.metadata, stored.offset, topicID)
-	if err == nil && progress.Horizon > log.end {
-		err = fmt.Errorf("it reaches offset %d, and the log is not known to reach past %d", progress.Horizon, log.end)
-		progress = driver.At(stored.offset)
-	}
-	p := position{Progress: progress, epoch: stored.epoch}
+// trust is the position of a stored offset in a log of which nothing is known.
+func (c *consumer) trust(tp topicPartition, stored storedOffset) position {
+	progress, epoch, err := checkpoint.Decode(stored.metadata, stored.offset, c.sources[tp.topic].id)
+	p := position{Progress: progress, epoch: storedEpochs{stored.epoch, epoch}, unchecked: len(progress.Pending) > 0}
 	if err != nil {
-		event := driver.NewEvent(driver.CheckpointDiscarded, "the stored checkpoint does not fit the log, so finished records may run again", err)
-		p.events = append(p.events, event.At(tp.topic, tp.partition, stored.offset))
-	}
-	if stored.offset < log.start {
-		p.Progress, p.epoch = trim(p.Progress, log.start), noEpoch
-		p.events = append(p.events, recordsLost(tp, stored.offset, log.start))
+		p.events = append(p.events, checkpointDiscarded(tp, stored.offset, err))
 	}
 	return p
+}
+
+// resume is the position of a stored offset that is not past the log's end. After an error it is unchecked.
+func (c *consumer) resume(ctx context.Context, tp topicPartition, stored storedOffset, log bounds) (p position, err error) {
+	if p = c.trust(tp, stored); p.unchecked {
+		var misfit error
+		misfit, err = checkHorizon(ctx, c.conn.Client, tp, p.Horizon, p.epoch.horizon, log)
+		if p.unchecked = err != nil; misfit != nil {
+			p.Progress, p.epoch.horizon = driver.At(stored.offset), noEpoch
+			p.events = append(p.events, checkpointDiscarded(tp, stored.offset, misfit))
+		}
+	}
+	if stored.offset < log.start {
+		p.Progress, p.epoch.offset = trim(p.Progress, log.start), noEpoch
+		p.events = append(p.events, recordsLost(tp, stored.offset, log.start))
+	}
+	return p, err
 }
 
 // trim is what is left of progress in a log that begins at start.
@@ -137,6 +161,11 @@ func trim(p driver.Progress, start int64) driver.Progress {
 		p.Marker.Suspect, p.Marker.Runs = 0, 0
 	}
 	return p
+}
+
+func checkpointDiscarded(tp topicPartition, offset int64, why error) driver.Event {
+	const message = "the stored checkpoint does not fit the log, so finished records may run again"
+	return driver.NewEvent(driver.CheckpointDiscarded, message, why).At(tp.topic, tp.partition, offset)
 }
 
 func recordsLost(tp topicPartition, from, start int64) driver.Event {

@@ -148,7 +148,7 @@ func storeCheckpoint(t *testing.T, c *cluster, group, topic, idOf string, horizo
 	for _, offset := range pending {
 		progress.Pending = append(progress.Pending, driver.Pending{Offset: offset})
 	}
-	metadata := checkpoint.Encode(progress, topics[idOf].ID, checkpoint.DefaultLimit)
+	metadata := checkpoint.Encode(progress, topics[idOf].ID, checkpoint.NoEpoch, checkpoint.DefaultLimit)
 	storeOffset(t, c, group, kadm.Offset{Topic: topic, At: 5, LeaderEpoch: -1, Metadata: metadata})
 }
 

@@ -27,6 +27,7 @@ const (
 	fieldRuns
 	fieldSuspect
 	fieldHorizon
+	fieldEpoch
 	fieldGaps
 	fieldAttempts
 	fieldChecksum
@@ -35,37 +36,39 @@ const (
 
 // Decode reads the metadata that was committed beside offset. The progress is
 // always usable: it is driver.At(offset) if the metadata is empty, another
-// client's, or discarded. The error says why a checkpoint was discarded.
-func Decode(metadata string, offset int64, topicID [16]byte) (driver.Progress, error) {
+// client's, or discarded. The epoch is the one given to [Encode], and the error says
+// why a checkpoint was discarded.
+func Decode(metadata string, offset int64, topicID [16]byte) (driver.Progress, int32, error) {
 	if !strings.HasPrefix(metadata, magic) {
-		return driver.At(offset), nil
+		return driver.At(offset), NoEpoch, nil
 	}
-	p, err := parse(metadata, topicID)
+	p, epoch, err := parse(metadata, topicID)
 	if err != nil {
-		return driver.At(offset), err
+		return driver.At(offset), NoEpoch, err
 	}
 	if p.Offset != offset {
-		return driver.At(offset), fmt.Errorf("%w: it was stored at %d, and the group is at %d", errOffset, p.Offset, offset)
+		return driver.At(offset), NoEpoch, fmt.Errorf("%w: it was stored at %d, and the group is at %d", errOffset, p.Offset, offset)
 	}
-	return p, nil
+	return p, epoch, nil
 }
 
-func parse(metadata string, topicID [16]byte) (driver.Progress, error) {
+func parse(metadata string, topicID [16]byte) (driver.Progress, int32, error) {
 	fields := strings.SplitN(metadata[len(magic):], separator, fieldCount)
 	switch {
 	case fields[fieldVersion] != version:
-		return driver.Progress{}, errVersion
+		return driver.Progress{}, NoEpoch, errVersion
 	case len(fields) != fieldCount || len(metadata) > maxLength,
 		fields[fieldChecksum] != checksum([]byte(strings.TrimSuffix(metadata, fields[fieldChecksum]))):
-		return driver.Progress{}, errDamaged
+		return driver.Progress{}, NoEpoch, errDamaged
 	case fields[fieldTopicID] != formatID(topicID):
-		return driver.Progress{}, errTopic
+		return driver.Progress{}, NoEpoch, errTopic
 	}
 	p, ok := parseHeader(fields)
-	if !ok || !parseGaps(&p, fields[fieldGaps]) || !parseAttempts(p.Pending, fields[fieldAttempts]) {
-		return driver.Progress{}, errDamaged
+	epoch, epochOK := parseEpoch(fields[fieldEpoch])
+	if !ok || !epochOK || !parseGaps(&p, fields[fieldGaps]) || !parseAttempts(p.Pending, fields[fieldAttempts]) {
+		return driver.Progress{}, NoEpoch, errDamaged
 	}
-	return p, nil
+	return p, epoch, nil
 }
 
 func parseHeader(fields []string) (p driver.Progress, ok bool) {
@@ -84,6 +87,14 @@ func parseHeader(fields []string) (p driver.Progress, ok bool) {
 		Suspect:   number(fieldSuspect, math.MaxInt64),
 	}
 	return p, ok
+}
+
+func parseEpoch(text string) (int32, bool) {
+	if text == "" {
+		return NoEpoch, true
+	}
+	epoch, rest, ok := cutVarint(text, math.MaxInt32+1)
+	return int32(epoch), ok && rest == ""
 }
 
 // parseGaps fills p.Pending, and reports whether p then keeps the rules of

@@ -14,6 +14,9 @@ import (
 // DefaultLimit is Kafka's default for offset.metadata.max.bytes.
 const DefaultLimit = 4096
 
+// NoEpoch stands for a leader epoch that is not known.
+const NoEpoch = -1
+
 const (
 	magic     = "hearken:"
 	version   = "1"
@@ -36,7 +39,9 @@ const (
 // printable ASCII. If p does not fit, the result claims less: see [Covers]. It is
 // empty if it would hold neither a pending record nor a marker, or if the limit
 // has no room for the header.
-func Encode(p driver.Progress, topicID [16]byte, limit int) string {
+//
+// epoch is the leader epoch of the last offset that the result covers, or [NoEpoch].
+func Encode(p driver.Progress, topicID [16]byte, epoch int32, limit int) string {
 	limit = min(limit, maxLength)
 	p = trim(p, limit)
 	if p.Marker.Runs <= 0 {
@@ -47,6 +52,7 @@ func Encode(p driver.Progress, topicID [16]byte, limit int) string {
 	}
 
 	text := appendHeader(make([]byte, 0, maxFrame+2*len(p.Pending)), p, topicID)
+	text = append(appendEpoch(text, epoch), separator...)
 	text = append(appendGaps(text, p), separator...)
 	text = append(appendAttempts(text, p.Pending, limit-len(separator)-checksumLength), separator...)
 	if len(text)+checksumLength > limit {
@@ -92,6 +98,13 @@ func appendHeader(text []byte, p driver.Progress, topicID [16]byte) []byte {
 	}
 	return fmt.Appendf(text, magic+version+":%s:%d:%d:%d:%d:%d:%d:", formatID(topicID), p.Offset,
 		p.Marker.Caution, convicted, min(p.Marker.Runs, maxCount), p.Marker.Suspect, p.Horizon)
+}
+
+func appendEpoch(text []byte, epoch int32) []byte {
+	if epoch < 0 {
+		return text
+	}
+	return appendVarint(text, uint64(epoch))
 }
 
 // appendGaps writes, for each pending record, how many done offsets precede it.

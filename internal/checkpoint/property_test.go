@@ -62,11 +62,11 @@ func grow(t *rapid.T, p *driver.Progress) {
 }
 
 func roundTrip(t *rapid.T, p driver.Progress, limit int) driver.Progress {
-	metadata := Encode(p, topicID, limit)
+	metadata := Encode(p, topicID, 1<<30, limit)
 	if len(metadata) > max(limit, 0) || strings.ContainsFunc(metadata, func(r rune) bool { return r <= ' ' || r > '~' }) {
 		t.Fatalf("%q is not printable ASCII within %d bytes", metadata, limit)
 	}
-	stored, err := Decode(metadata, p.Offset, topicID)
+	stored, _, err := Decode(metadata, p.Offset, topicID)
 	if err != nil || !wellFormed(stored) {
 		t.Fatalf("Decode(%q) = %+v, %v", metadata, stored, err)
 	}
@@ -138,9 +138,9 @@ func TestAChangedByteIsNeverBelieved(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := progresses.Draw(t, "progress")
 		p.Marker.Caution = driver.Watch
-		text := []byte(Encode(p, topicID, DefaultLimit))
+		text := []byte(Encode(p, topicID, 1<<30, DefaultLimit))
 		text[rapid.IntRange(0, len(text)-1).Draw(t, "at")] ^= rapid.ByteMin(1).Draw(t, "flip")
-		if got, _ := Decode(string(text), p.Offset, topicID); !reflect.DeepEqual(got, driver.At(p.Offset)) {
+		if got, _, _ := Decode(string(text), p.Offset, topicID); !reflect.DeepEqual(got, driver.At(p.Offset)) {
 			t.Fatalf("Decode(%q) = %+v", text, got)
 		}
 	})
