@@ -24,12 +24,14 @@ func listen(t *testing.T) net.Listener {
 }
 
 func TestWrongSettingsAreNamedTogether(t *testing.T) {
+	t.Parallel()
 	broker := &kafka.Broker{Topics: []kafka.Topic{{Name: "a b"}, {Name: "a", Partitions: -1, Replication: 1 << 20}, {Name: "a"}}}
 	err := refusal(t, newMember(t, "g", "no/such", succeed), broker)
 	wantError(t, err, "no address in Broker.Seeds", `"a b" is not a topic name`, "Partitions", "Replication", "declared twice", `"no/such" is not a topic name`)
 }
 
 func TestWrongSettings(t *testing.T) {
+	t.Parallel()
 	seeds := []string{listen(t).Addr().String()}
 	tests := map[string]struct {
 		broker *kafka.Broker
@@ -61,6 +63,7 @@ func TestWrongSettings(t *testing.T) {
 }
 
 func TestOptionsThatBreakGuaranteesAreRefused(t *testing.T) {
+	t.Parallel()
 	seeds := []string{listen(t).Addr().String()}
 	callback := func(context.Context, *kgo.Client, map[string][]int32) {}
 	adjust := func(_ context.Context, o map[string]map[int32]kgo.Offset) (map[string]map[int32]kgo.Offset, error) {
@@ -92,6 +95,7 @@ func TestOptionsThatBreakGuaranteesAreRefused(t *testing.T) {
 }
 
 func TestUnreachableBroker(t *testing.T) {
+	t.Parallel()
 	l := listen(t)
 	l.Close()
 	broker := &kafka.Broker{Seeds: []string{l.Addr().String()}}
@@ -101,11 +105,13 @@ func TestUnreachableBroker(t *testing.T) {
 }
 
 func TestSilentPort(t *testing.T) {
+	t.Parallel()
 	broker := &kafka.Broker{Seeds: []string{listen(t).Addr().String()}, Options: []kgo.Opt{kgo.DialTimeout(100 * time.Millisecond)}}
 	wantError(t, refusal(t, newMember(t, "g", "orders", succeed), broker), "cannot connect", "Kafka port")
 }
 
 func TestSeedsAsPeopleTypeThem(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		dead := listen(t)
 		dead.Close()
@@ -117,6 +123,7 @@ func TestSeedsAsPeopleTypeThem(t *testing.T) {
 }
 
 func TestMissingTopic(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic := kafkatest.Name("missing")
 		m := newMember(t, newGroup(), topic, succeed)
@@ -128,6 +135,7 @@ func TestMissingTopic(t *testing.T) {
 }
 
 func TestSessionTimeoutThatTheBrokerRefuses(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		m := newMember(t, newGroup(), c.Topic(t, 1), succeed)
 		wantError(t, refusal(t, m, brokerOf(c, kgo.SessionTimeout(24*time.Hour))), "kgo.SessionTimeout")
@@ -135,6 +143,7 @@ func TestSessionTimeoutThatTheBrokerRefuses(t *testing.T) {
 }
 
 func TestTLSOnAPlainPort(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		broker := &kafka.Broker{Seeds: c.Seeds[:1], Options: []kgo.Opt{kgo.DialTLS(), kgo.DialTimeout(time.Second)}}
 		wantError(t, refusal(t, newMember(t, "g", "orders", succeed), broker), "cannot connect", "speak", "TLS")

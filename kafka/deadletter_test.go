@@ -43,6 +43,7 @@ func wordy(context.Context, message) error {
 }
 
 func TestDeadLetterFunctionMatchesTheListener(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic, group := c.Topic(t, 3, "message.timestamp.type=LogAppendTime"), newGroup()
 		c.Produce(t, &kgo.Record{Topic: topic, Partition: 2, Key: []byte{}, Headers: []kgo.RecordHeader{{Key: "trace", Value: []byte("t-1")}}})
@@ -74,6 +75,7 @@ func (wideZstd) Compress(_ *bytes.Buffer, src []byte, _ ...kgo.CompressFlag) ([]
 }
 
 func TestLargestRecordBecomesADeadLetter(t *testing.T) {
+	t.Parallel()
 	const defaultLimit = 1048588
 	plain := kgo.ProducerBatchCompression(kgo.NoCompression())
 	tests := map[string]struct {
@@ -106,6 +108,7 @@ func TestLargestRecordBecomesADeadLetter(t *testing.T) {
 }
 
 func TestDeadLetterFitsASmallerTopic(t *testing.T) {
+	t.Parallel()
 	test := func(t *testing.T, c *cluster) {
 		topic, group := c.Topic(t, 3), newGroup()
 		c.Create(t, topic+"-dlt", 1, "max.message.bytes=4000")
@@ -128,6 +131,7 @@ func hidingConfigs(t *testing.T) *cluster {
 }
 
 func TestDeadLetterThatCannotFitEndsRun(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic, group := c.Topic(t, 1), newGroup()
 		c.Create(t, topic+"-dlt", 1, "max.message.bytes=2000")
@@ -164,6 +168,7 @@ func deleteUsedDeadLetterTopic(t *testing.T, c *cluster, topic, group string, br
 }
 
 func TestDeletedDeadLetterTopicIsWaitedFor(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic, group, broker := c.Topic(t, 1), newGroup(), brokerOf(c)
 		broker.NoCreate = true
@@ -179,6 +184,7 @@ func TestDeletedDeadLetterTopicIsWaitedFor(t *testing.T) {
 }
 
 func TestDeletedDeadLetterTopicIsCreatedAgain(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic, group := c.Topic(t, 1), newGroup()
 		deleteUsedDeadLetterTopic(t, c, topic, group, brokerOf(c)).awaitEvent(hearken.EventTopicCreated)
@@ -188,6 +194,7 @@ func TestDeletedDeadLetterTopicIsCreatedAgain(t *testing.T) {
 }
 
 func TestDecideNamesANewTopicWhoseCreationIsDeniedAtFirst(t *testing.T) {
+	t.Parallel()
 	c := kafkatest.Fake(t)
 	topic, group := c.Topic(t, 2), newGroup()
 	m := newMember(t, group, topic, poison)

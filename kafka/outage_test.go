@@ -73,6 +73,7 @@ func (c linkConn) Write(b []byte) (int, error) {
 }
 
 func TestOutageIsReportedAndOutlasted(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, func(t *testing.T, c *cluster, broker *kafka.Broker) {
 		topic, group, network := c.Topic(t, 1), newGroup(), &link{}
 		broker.Options = append(broker.Options, kgo.Dialer(network.dial))
@@ -112,6 +113,7 @@ func TestStopWithASilentBrokerIsOnTimeAndLeavesNoGoroutine(t *testing.T) {
 }
 
 func TestDeletedSourceEndsRun(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, func(t *testing.T, c *cluster, broker *kafka.Broker) {
 		topic := c.Topic(t, 1)
 		m := newMember(t, newGroup(), topic, succeed).start(broker)
@@ -137,6 +139,7 @@ func TestDeletedSourceEndsRunWhileTheBufferIsFull(t *testing.T) {
 }
 
 func TestWithdrawnAccessEndsRun(t *testing.T) {
+	t.Parallel()
 	for name, fault := range map[string]kfake.Fault{
 		"fetch":     {Keys: []kmsg.Key{kmsg.Fetch}, Err: kerr.TopicAuthorizationFailed},
 		"commit":    {Keys: []kmsg.Key{kmsg.OffsetCommit}, Err: kerr.GroupAuthorizationFailed},
@@ -157,6 +160,7 @@ func TestWithdrawnAccessEndsRun(t *testing.T) {
 }
 
 func TestCheckpointShrinksToTheBrokersLimit(t *testing.T) {
+	t.Parallel()
 	const limit = 250
 	c := kafkatest.Fake(t)
 	topic, group := c.Topic(t, 1), newGroup()
@@ -183,6 +187,7 @@ func TestCheckpointShrinksToTheBrokersLimit(t *testing.T) {
 }
 
 func TestStartWaitsForANewClustersCoordinator(t *testing.T) {
+	t.Parallel()
 	c := kafkatest.Fake(t)
 	topic, group := c.Topic(t, 1), newGroup()
 	c.Fill(t, topic, 0, 1)

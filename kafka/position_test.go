@@ -48,6 +48,7 @@ func permutations(of []int64) [][]int64 {
 }
 
 func TestAcksInAnyOrderAcrossOffsetGaps(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic := c.Topic(t, 1)
 		transact(t, c, topic, kgo.TryCommit, 1, 1, 1, 1)
@@ -78,6 +79,7 @@ func TestAcksInAnyOrderAcrossOffsetGaps(t *testing.T) {
 }
 
 func TestMarkersAndAbortedRecordsAreCommittedPastButNeverHandled(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic, group := c.Topic(t, 1), newGroup()
 		transact(t, c, topic, kgo.TryCommit, 3)
@@ -118,6 +120,7 @@ func lagging(t *testing.T, c *cluster, topic, group string, opts ...kgo.Opt) (*m
 }
 
 func TestRetentionPassesARunningListener(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic, group := c.Topic(t, 1), newGroup()
 		m, release := lagging(t, c, topic, group)
@@ -132,6 +135,7 @@ func TestRetentionPassesARunningListener(t *testing.T) {
 }
 
 func TestRetentionStopsAListenerThatMayNotReset(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		m, release := lagging(t, c, c.Topic(t, 1), newGroup(), kgo.ConsumeResetOffset(kgo.NoResetOffset().AtStart()))
 		close(release)
@@ -153,6 +157,7 @@ func storeCheckpoint(t *testing.T, c *cluster, group, topic, idOf string, horizo
 }
 
 func TestStoredCheckpointMeetsAChangedLog(t *testing.T) {
+	t.Parallel()
 	tests := map[string]struct {
 		horizon, start int64
 		otherTopic     bool
@@ -189,6 +194,7 @@ func TestStoredCheckpointMeetsAChangedLog(t *testing.T) {
 }
 
 func TestNoStoredOffset(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic, began := c.Topic(t, 1), time.Now().Add(-time.Hour)
 		for i := range 10 {
@@ -226,6 +232,7 @@ func TestNoStoredOffset(t *testing.T) {
 }
 
 func TestStoredOffsetPastTheEnd(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic, group := c.Topic(t, 1), newGroup()
 		c.Fill(t, topic, 0, 3)
@@ -257,6 +264,7 @@ func TestStartAtTheEndIsStoredBeforeAnyRecord(t *testing.T) {
 // The group stored offset 8 under the first leader, whose log ended at 5 when the
 // second took over. So the records from 5 on are not those that it read.
 func TestLogWasCutAndGrewBackWhileStopped(t *testing.T) {
+	t.Parallel()
 	c := kafkatest.Fake(t)
 	topic, group := c.Topic(t, 1), newGroup()
 	c.Fill(t, topic, 0, 5)
@@ -271,6 +279,7 @@ func TestLogWasCutAndGrewBackWhileStopped(t *testing.T) {
 }
 
 func TestLeaderMovesRepeatNothing(t *testing.T) {
+	t.Parallel()
 	c := kafkatest.Fake(t)
 	topic, group := c.Topic(t, 1), newGroup()
 	for round := range int64(3) {

@@ -34,6 +34,7 @@ func awaitPartitions(t *testing.T, c *cluster, topic string, want int) {
 }
 
 func TestDeclaredTopicsAreCreatedAndGrownButNeverCut(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		fresh, short, long := kafkatest.Name("fresh"), c.Topic(t, 1), c.Topic(t, 3, "retention.ms=7000000")
 		c.DeleteLater(t, fresh, fresh+"-dlt")
@@ -62,6 +63,7 @@ func TestDeclaredTopicsAreCreatedAndGrownButNeverCut(t *testing.T) {
 }
 
 func TestPublisherDeclaresTopics(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic := kafkatest.Name("fresh")
 		c.DeleteLater(t, topic)
@@ -71,6 +73,7 @@ func TestPublisherDeclaresTopics(t *testing.T) {
 }
 
 func TestImpossibleDeclaration(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic := kafkatest.Name("fresh")
 		_, err := hearken.NewPublisher(t.Context(), &kafka.Broker{Seeds: c.Seeds, Topics: []kafka.Topic{{Name: topic, Replication: 99}}})
@@ -79,6 +82,7 @@ func TestImpossibleDeclaration(t *testing.T) {
 }
 
 func TestNoCreateNamesAllThatIsMissing(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		present, absent, declared := c.Topic(t, 1), kafkatest.Name("absent"), kafkatest.Name("declared")
 		c.Fill(t, present, 0, 1)
@@ -91,6 +95,7 @@ func TestNoCreateNamesAllThatIsMissing(t *testing.T) {
 }
 
 func TestCreatedDeadLetterTopicKeepsAnyRecordForEver(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic := c.Topic(t, 3, "max.message.bytes=3000000", "cleanup.policy=compact")
 		m := newMember(t, newGroup(), topic, succeed).start(brokerOf(c))
@@ -111,6 +116,7 @@ func TestCreatedDeadLetterTopicKeepsAnyRecordForEver(t *testing.T) {
 }
 
 func TestCompactedDeadLetterTopicFailsRun(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic := c.Topic(t, 1)
 		c.Fill(t, topic, 0, 1)
@@ -120,6 +126,7 @@ func TestCompactedDeadLetterTopicFailsRun(t *testing.T) {
 }
 
 func TestExpiringDeadLetterTopicIsReportedAndLeftAlone(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic := c.Topic(t, 1)
 		c.Create(t, topic+"-dlt", 1, "retention.ms=7000000")

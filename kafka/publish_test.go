@@ -71,6 +71,7 @@ func wantOnlyRefused(t *testing.T, c *cluster, records []outgoing, bad ...int) {
 }
 
 func TestOversizedRecordFailsNoNeighbour(t *testing.T) {
+	t.Parallel()
 	test := func(t *testing.T, c *cluster) {
 		records := numbered(c.Topic(t, 1, "max.message.bytes=4000"), 500)
 		records[3].Body, records[250].Body, records[499].Body = noise(5000), noise(2<<20), noise(5000)
@@ -82,6 +83,7 @@ func TestOversizedRecordFailsNoNeighbour(t *testing.T) {
 
 // kfake admits a record with no key to a compacted topic.
 func TestInvalidRecordFailsNoNeighbour(t *testing.T) {
+	t.Parallel()
 	kafkatest.OnReal(t, func(t *testing.T, c *cluster) {
 		records := numbered(c.Topic(t, 1, "cleanup.policy=compact"), 5000)
 		records[0].Key, records[2].Key, records[77].Key = nil, nil, nil
@@ -90,6 +92,7 @@ func TestInvalidRecordFailsNoNeighbour(t *testing.T) {
 }
 
 func TestOversizedRecordFailsNoOtherCaller(t *testing.T) {
+	t.Parallel()
 	c := hidingConfigs(t)
 	topic := c.Topic(t, 1, "max.message.bytes=4000")
 	p := newPublisher(t, brokerOf(c))
@@ -114,6 +117,7 @@ func TestOversizedRecordFailsNoOtherCaller(t *testing.T) {
 }
 
 func TestPublishOfMoreThanTheClientBuffers(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		for _, limit := range []kgo.Opt{kgo.MaxBufferedRecords(20), kgo.MaxBufferedBytes(500)} {
 			topic, began := c.Topic(t, 1), time.Now()
@@ -126,6 +130,7 @@ func TestPublishOfMoreThanTheClientBuffers(t *testing.T) {
 }
 
 func TestMisaddressedRecordsAreRefused(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic := c.Topic(t, 1)
 		records := numbered(topic, 7)
@@ -139,6 +144,7 @@ func TestMisaddressedRecordsAreRefused(t *testing.T) {
 }
 
 func TestNamedPartitionWinsOverThePartitioner(t *testing.T) {
+	t.Parallel()
 	always := func(string) func(*kgo.Record, int) int { return func(*kgo.Record, int) int { return 3 } }
 	tests := map[string]struct {
 		opts  []kgo.Opt
@@ -165,6 +171,7 @@ func TestNamedPartitionWinsOverThePartitioner(t *testing.T) {
 }
 
 func TestPublishToAnAddedPartition(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic, p := c.Topic(t, 1), newPublisher(t, brokerOf(c))
 		must(t, p.Publish(t.Context(), hearken.Outgoing{Topic: topic}))
@@ -179,6 +186,7 @@ func TestPublishToAnAddedPartition(t *testing.T) {
 }
 
 func TestPublishToAMissingTopicFailsSoonEachTime(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic, p := kafkatest.Name("missing"), newPublisher(t, brokerOf(c))
 		for range 2 {
@@ -195,6 +203,7 @@ func TestPublishToAMissingTopicFailsSoonEachTime(t *testing.T) {
 }
 
 func TestPublishEndsWithItsContextThoughTheRecordIsInFlight(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic, network := c.Topic(t, 1), &link{}
 		p := newPublisher(t, brokerOf(c, kgo.Dialer(network.dial)))
@@ -213,6 +222,7 @@ func TestPublishEndsWithItsContextThoughTheRecordIsInFlight(t *testing.T) {
 }
 
 func TestCallerThatGivesUpFailsNoOther(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		// The linger keeps both records in one batch until the first caller has gone.
 		buffered := make(partitioned, 10)

@@ -31,6 +31,7 @@ func eachProtocol(t *testing.T, test func(*testing.T, *cluster, *kafka.Broker)) 
 }
 
 func TestMemberWithNoPartitionsStarts(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, func(t *testing.T, c *cluster, broker *kafka.Broker) {
 		topic, group := c.Topic(t, 1), newGroup()
 		newMember(t, group, topic, succeed).start(broker).awaitEvent(hearken.EventStarted)
@@ -39,6 +40,7 @@ func TestMemberWithNoPartitionsStarts(t *testing.T) {
 }
 
 func TestLateAcksSettleNothingAfterARebalance(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, func(t *testing.T, c *cluster, broker *kafka.Broker) {
 		topic, group := c.Topic(t, 4), newGroup()
 		for p := range int32(4) {
@@ -88,6 +90,7 @@ func ackAll(ctx context.Context, deliveries <-chan delivery) {
 }
 
 func TestOverrunningHandlerCannotMoveTheNextOwnersCommit(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, func(t *testing.T, c *cluster, broker *kafka.Broker) {
 		topic, group := c.Topic(t, 2), newGroup()
 		c.Fill(t, topic, 0, 100)
@@ -120,6 +123,7 @@ func TestOverrunningHandlerCannotMoveTheNextOwnersCommit(t *testing.T) {
 }
 
 func TestBackOffLongerThanTheRebalanceTimeoutEvictsNobody(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, func(t *testing.T, c *cluster, broker *kafka.Broker) {
 		topic, group := c.Topic(t, 1), newGroup()
 		c.Fill(t, topic, 0, 1)
@@ -144,6 +148,7 @@ func TestBackOffLongerThanTheRebalanceTimeoutEvictsNobody(t *testing.T) {
 }
 
 func TestWaitingRecordDoesNotHoldUpARebalance(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, func(t *testing.T, c *cluster, broker *kafka.Broker) {
 		topic, group := c.Topic(t, 2), newGroup()
 		c.Fill(t, topic, 0, 1)
@@ -159,6 +164,7 @@ func TestWaitingRecordDoesNotHoldUpARebalance(t *testing.T) {
 }
 
 func TestPauseEndsWithItsAssignment(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, func(t *testing.T, c *cluster, broker *kafka.Broker) {
 		topic, group := c.Topic(t, 2), newGroup()
 		c.Fill(t, topic, 0, 20)
@@ -190,6 +196,7 @@ func TestPauseEndsWithItsAssignment(t *testing.T) {
 }
 
 func TestComingAndGoingUnderLoadHandlesEachRecordOnce(t *testing.T) {
+	t.Parallel()
 	eachProtocol(t, func(t *testing.T, c *cluster, broker *kafka.Broker) {
 		topic, group := c.Topic(t, 4), newGroup()
 		ctx, stopWriting := context.WithCancel(t.Context())
@@ -230,6 +237,7 @@ func TestComingAndGoingUnderLoadHandlesEachRecordOnce(t *testing.T) {
 }
 
 func TestEvictedMemberRejoins(t *testing.T) {
+	t.Parallel()
 	c := kafkatest.Fake(t, kfake.GroupMinSessionTimeout(time.Millisecond))
 	topic, group := c.Topic(t, 1), newGroup()
 	c.Fill(t, topic, 0, 3)

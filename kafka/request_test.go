@@ -74,6 +74,7 @@ func TestRequestCreatesItsReplyTopicAndWaitsForNoFetch(t *testing.T) {
 }
 
 func TestPublishersShareAReplyTopic(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic, broker := echoing(t, c), brokerOf(c)
 		broker.ReplyTopic, broker.NoCreate = c.Topic(t, 3), true
@@ -87,6 +88,7 @@ func TestPublishersShareAReplyTopic(t *testing.T) {
 }
 
 func TestFirstReplySurvivesASlowOffsetLookUp(t *testing.T) {
+	t.Parallel()
 	c := kafkatest.Fake(t)
 	topic := echoing(t, c)
 	c.Fake.ControlKey(kmsg.ListOffsets.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {
@@ -99,6 +101,7 @@ func TestFirstReplySurvivesASlowOffsetLookUp(t *testing.T) {
 }
 
 func TestReplyOnAPartitionAddedLater(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		const partitions = 20
 		request, outcome := ask(t, c, newPublisher(t, brokerOf(c)))
@@ -112,6 +115,7 @@ func TestReplyOnAPartitionAddedLater(t *testing.T) {
 }
 
 func TestReplyOnATopicThatWasDeleted(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic, p := echoing(t, c), newPublisher(t, brokerOf(c))
 		wantEcho(t, p, topic, "before")
@@ -122,6 +126,7 @@ func TestReplyOnATopicThatWasDeleted(t *testing.T) {
 }
 
 func TestCloseEndsAPendingRequest(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		p := newPublisher(t, brokerOf(c))
 		request, outcome := ask(t, c, p)
@@ -136,6 +141,7 @@ func TestCloseEndsAPendingRequest(t *testing.T) {
 }
 
 func TestRequestWithNowhereForItsReplyIsNotSent(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic := c.Topic(t, 1)
 		for replyTopic, want := range map[string]string{"": topic + `-replies" does not exist`, topic: "its own reply"} {

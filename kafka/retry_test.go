@@ -51,6 +51,7 @@ func waitingRecord(topic string, delay, skew time.Duration) *kgo.Record {
 }
 
 func TestRetryTopicsAreCreatedToOutlastTheirDelays(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		const day, limit = 24 * time.Hour, 2_000_000
 		group, topic := newGroup(), c.Topic(t, 3, "max.message.bytes="+strconv.Itoa(limit))
@@ -73,6 +74,7 @@ func TestRetryTopicsAreCreatedToOutlastTheirDelays(t *testing.T) {
 }
 
 func TestUnfitRetryTopicsAreAllNamed(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		group, topic, broker := newGroup(), c.Topic(t, 1), brokerOf(c)
 		compacted, brief := retryName(group, topic, time.Second), retryName(group, topic, time.Hour)
@@ -87,6 +89,7 @@ func TestUnfitRetryTopicsAreAllNamed(t *testing.T) {
 }
 
 func TestRetryTopicIsNotAlsoASource(t *testing.T) {
+	t.Parallel()
 	c, group := kafkatest.Fake(t), newGroup()
 	m := delaying(t, c, group, "orders", succeed, time.Second)
 	m.Topics = append(m.Topics, retryName(group, "orders", time.Second))
@@ -94,6 +97,7 @@ func TestRetryTopicIsNotAlsoASource(t *testing.T) {
 }
 
 func TestRetryTopicsIgnoreTheStartOffset(t *testing.T) {
+	t.Parallel()
 	for name, start := range map[string]kgo.Offset{"end": kgo.NewOffset().AtEnd(), "committed": kgo.NewOffset().AtCommitted()} {
 		t.Run(name, func(t *testing.T) {
 			kafkatest.Each(t, func(t *testing.T, c *cluster) {
@@ -133,6 +137,7 @@ func TestRetryFromASkewedClock(t *testing.T) {
 }
 
 func TestRemovedDelayStrandsNothing(t *testing.T) {
+	t.Parallel()
 	for name, spring := range map[string]*kafka.SpringRetry{"own": nil, "spring": {}} {
 		t.Run(name, func(t *testing.T) {
 			kafkatest.Each(t, func(t *testing.T, c *cluster) {
@@ -170,6 +175,7 @@ func TestRemovedDelayStrandsNothing(t *testing.T) {
 }
 
 func TestListenerStartsWhenTopicsCannotBeListed(t *testing.T) {
+	t.Parallel()
 	c := kafkatest.Fake(t)
 	topic := c.Topic(t, 1)
 	c.Fake.ControlKey(kmsg.Metadata.Int16(), func(req kmsg.Request) (kmsg.Response, error, bool) {

@@ -70,6 +70,7 @@ func lockedDown(t *testing.T, acls ...kfake.ACL) (*cluster, kgo.Opt) {
 }
 
 func TestTLSAndSCRAMWithTheFewestACLs(t *testing.T) {
+	t.Parallel()
 	c, trust := lockedDown(t, readGroup, readTopic, writeDeadLetter)
 	c.Create(t, "orders-dlt", 1)
 	// Too large for a shared batch, so the second client must have the options too.
@@ -86,6 +87,7 @@ func TestTLSAndSCRAMWithTheFewestACLs(t *testing.T) {
 }
 
 func TestWrongTLSOrCredentials(t *testing.T) {
+	t.Parallel()
 	c, trust := lockedDown(t)
 	for name, tt := range map[string]struct {
 		opts []kgo.Opt
@@ -108,6 +110,7 @@ func TestWrongTLSOrCredentials(t *testing.T) {
 }
 
 func TestMissingACLIsNamed(t *testing.T) {
+	t.Parallel()
 	const (
 		group      = `group "billing" is denied: grant READ`
 		topic      = `topic "orders" is denied: grant READ`
@@ -131,6 +134,7 @@ func TestMissingACLIsNamed(t *testing.T) {
 }
 
 func TestDeniedCreationNamesAllThatIsMissing(t *testing.T) {
+	t.Parallel()
 	c, trust := lockedDown(t, readGroup, readTopic, writeDeadLetter, allow(kmsg.ACLResourceTypeTopic, "audit", kmsg.ACLOperationWrite))
 	broker := brokerOf(c, trust, login("app", password))
 	broker.Topics = []kafka.Topic{{Name: "audit"}}
@@ -138,6 +142,7 @@ func TestDeniedCreationNamesAllThatIsMissing(t *testing.T) {
 }
 
 func TestPublishToADeniedTopicIsRefused(t *testing.T) {
+	t.Parallel()
 	c, trust := lockedDown(t, readTopic, writeDeadLetter)
 	c.Create(t, "orders-dlt", 1)
 	errs := publishEach(t, brokerOf(c, trust, login("app", password)), []outgoing{{Topic: "orders"}, {Topic: "orders-dlt"}, {Topic: "unseen"}})

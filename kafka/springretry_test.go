@@ -14,6 +14,7 @@ import (
 )
 
 func TestSpringsNamesAndGroups(t *testing.T) {
+	t.Parallel()
 	const ms = time.Millisecond
 	for name, test := range map[string]struct {
 		spring     kafka.SpringRetry
@@ -60,6 +61,7 @@ func TestSpringsNamesAndGroups(t *testing.T) {
 }
 
 func TestSpringsWaitingRecordsAreNeitherRepeatedNorSkipped(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		group, topic, broker := newGroup(), c.Topic(t, 1), brokerOf(c)
 		broker.SpringRetry = &kafka.SpringRetry{}
