@@ -26,7 +26,7 @@ test: tools lint
 go-test:
 	go test -count=1 .
 	$(call in_each_module,go test -count=1 -tags brokers -run '$(NORACE_TESTS)' ./...)
-	$(call in_each_module,CGO_ENABLED=1 go test -count=1 -tags brokers -race ./...)
+	$(call in_each_module,CGO_ENABLED=1 go test -count=1 -tags brokers -race -parallel 6 -timeout 15m ./...)
 
 lint: $(LINT)
 	@scripts/check-norace-tests '$(NORACE_TESTS)'

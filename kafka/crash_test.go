@@ -141,6 +141,7 @@ func (s *workerSite) wantEndings(dead int) {
 }
 
 func TestRecordThatExitsTheProcessIsDeadLetteredAlone(t *testing.T) {
+	t.Parallel()
 	for _, mode := range []string{"ordered", "keyed"} {
 		t.Run(mode, func(t *testing.T) {
 			kafkatest.Each(t, func(t *testing.T, c *cluster) {
@@ -162,6 +163,7 @@ func TestRecordThatExitsTheProcessIsDeadLetteredAlone(t *testing.T) {
 }
 
 func TestRandomKillsOfAHealthyProcessDeadLetterNothing(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		s, rng := newWorkerSite(t, c), rand.New(rand.NewPCG(1, 0))
 		for range 20 {
@@ -177,6 +179,7 @@ func TestRandomKillsOfAHealthyProcessDeadLetterNothing(t *testing.T) {
 }
 
 func TestStuckKeyBefore200000RecordsSurvivesARestart(t *testing.T) {
+	t.Parallel()
 	const others = 200_000
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		group, topic := newGroup(), c.Topic(t, 1)

@@ -232,6 +232,8 @@ func refusal(t *testing.T, m *member, broker *kafka.Broker) error {
 	return err
 }
 
+const megabyte = 1 << 20
+
 func newGroup() string { return kafkatest.Name("group") }
 
 func storeOffset(t *testing.T, c *cluster, group string, offset kadm.Offset) {

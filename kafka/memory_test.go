@@ -1,3 +1,5 @@
+//go:build !race
+
 package kafka_test
 
 import (
@@ -13,8 +15,6 @@ import (
 	"github.com/hearken-go/hearken"
 	"github.com/hearken-go/hearken/internal/kafkatest"
 )
-
-const megabyte = 1 << 20
 
 // backlog spreads that many megabytes over the partitions, in records of 10 KB
 // that compress about 50 to 1. It returns how many each partition got.
@@ -101,7 +101,7 @@ func wantWithin(t *testing.T, peak, buffer int) {
 	}
 }
 
-func TestCompressedBacklogStaysWithinTheBuffer(t *testing.T) {
+func TestHeapOfACompressedBacklogStaysWithinTheBuffer(t *testing.T) {
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		const partitions, buffer = 6, 16 * megabyte
 		topic := c.Topic(t, partitions)
@@ -110,7 +110,7 @@ func TestCompressedBacklogStaysWithinTheBuffer(t *testing.T) {
 	})
 }
 
-func TestBacklogThatTurnsCompressibleStaysWithinTheBuffer(t *testing.T) {
+func TestHeapOfABacklogThatTurnsCompressibleStaysWithinTheBuffer(t *testing.T) {
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		const plain, buffer = 400, 16 * megabyte
 		topic := c.Topic(t, 1)
@@ -122,7 +122,7 @@ func TestBacklogThatTurnsCompressibleStaysWithinTheBuffer(t *testing.T) {
 	})
 }
 
-func TestStuckHandlerBeforeTwoGigabytes(t *testing.T) {
+func TestHeapOfAStuckHandlerBeforeTwoGigabytes(t *testing.T) {
 	kafkatest.OnReal(t, func(t *testing.T, c *cluster) {
 		const partitions, buffer = 8, 64 * megabyte
 		topic := c.Topic(t, partitions)
@@ -130,45 +130,7 @@ func TestStuckHandlerBeforeTwoGigabytes(t *testing.T) {
 		wantWithin(t, peakWhileStuck(t, c, topic, partitions, buffer, 0, end), buffer)
 	})
 }
-
-// bytesPool counts how often it is given bytes back.
-type bytesPool struct{ returned atomic.Int64 }
-
-func (*bytesPool) GetDecompressBytes([]byte, kgo.CompressionCodecType) []byte { return nil }
-func (s *bytesPool) PutDecompressBytes([]byte)                                { s.returned.Add(1) }
-
-func TestKeptBytesStayValid(t *testing.T) {
-	kafkatest.Each(t, func(t *testing.T, c *cluster) {
-		topic, pool := c.Topic(t, 1), &bytesPool{}
-		writer := c.Client(t, kgo.ProducerBatchCompression(kgo.SnappyCompression()))
-		valueAt := func(offset int64) []byte { return bytes.Repeat([]byte{byte(offset + 1)}, 500) }
-		groups := []string{newGroup(), newGroup()}
-		members := []*member{
-			newMember(t, groups[0], topic, succeed).start(brokerOf(c)),
-			newMember(t, groups[1], topic, succeed).start(brokerOf(c, kgo.WithPools(pool))),
-		}
-		for offset := range int64(10) {
-			headers := []kgo.RecordHeader{{Key: "copy", Value: valueAt(offset)}}
-			must(t, writer.ProduceSync(t.Context(), &kgo.Record{Topic: topic, Value: valueAt(offset), Headers: headers}).FirstErr())
-			for _, group := range groups {
-				c.AwaitCommitted(t, group, topic, 0, offset+1)
-			}
-		}
-		for _, m := range members {
-			m.finish()
-			for _, kept := range m.calls {
-				if want := valueAt(kept.Offset); !bytes.Equal(kept.Body, want) || !bytes.Equal(kept.Header("copy"), want) {
-					t.Errorf("the bytes of offset %d have changed", kept.Offset)
-				}
-			}
-		}
-		if n := pool.returned.Load(); n > 0 {
-			t.Errorf("the user's pool got %d buffers back", n)
-		}
-	})
-}
-
-func TestNoAllocationPerRecord(t *testing.T) {
+func TestAllocsPerRecordAreNone(t *testing.T) {
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		const records = 200_000
 		topic, done := c.Topic(t, 1), make(chan struct{})

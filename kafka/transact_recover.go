@@ -142,7 +142,7 @@ func (c *consumer) reinstate(ctx context.Context) error {
 		if seeks[tp.topic] == nil {
 			seeks[tp.topic] = map[int32]kgo.EpochOffset{}
 		}
-		seeks[tp.topic][tp.partition] = kgo.EpochOffset{Epoch: noEpoch, Offset: position.Offset}
+		seeks[tp.topic][tp.partition] = kgo.EpochOffset{Epoch: position.epoch.offset, Offset: position.Offset}
 		made = append(made, newClaim(tp, position.Progress, position.epoch))
 	}
 	c.gate.clear() // a poll from before the pause may hold records
