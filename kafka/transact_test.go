@@ -179,7 +179,7 @@ func TestCheckpointsShrinkUnderTransactions(t *testing.T) {
 				ack.Done(nil)
 			}
 		})
-		m.Grace = 1
+		m.Grace = time.Millisecond
 		return m.start(brokerOf(r.cluster)), held
 	}
 	abandon := func(m *member) {

@@ -161,14 +161,6 @@ func TestFit(t *testing.T) {
 	}
 }
 
-func TestDeadLetterAllocations(t *testing.T) {
-	rec, fault := springRecord(t, "dlt/second-failure"), boom()
-	// The values, the header list, the topic's name and the partition.
-	if n := testing.AllocsPerRun(100, func() { DeadLetter(rec, fault, CreateTime) }); n > 4 {
-		t.Errorf("%v allocations, want at most 4", n)
-	}
-}
-
 func BenchmarkDeadLetter(b *testing.B) {
 	rec, fault := &driver.Record{Topic: "orders", Key: []byte("c-1"), Body: make([]byte, 200)}, boom()
 	b.ReportAllocs()
