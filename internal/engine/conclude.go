@@ -184,6 +184,10 @@ func (e *Engine) resolve(c *Call, i int) {
 	if e.interrupted(c, r.err) {
 		return
 	}
+	if v, stands := it.refusal.verdict(); stands {
+		r.state, r.verdict = judged, v
+		return
+	}
 	f := e.failureOf(it, r.err)
 	telling := mayBeOutage(r.err)
 	if telling && e.breaker.open && !c.job.probe {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/hearken-go/hearken/internal/fault"
 )
@@ -12,6 +13,10 @@ type refusal struct {
 	err     error
 	attempt int
 	decided bool // the policy made the write, so it is not asked again
+
+	// deadLetter is set if the record was already on its way there. It goes as it was.
+	deadLetter *write
+	ending     Ending
 }
 
 // refusalOf reports a refused write, and returns what it means for its record. A dead
@@ -55,12 +60,33 @@ func (e *Engine) refuse(w *write, err error) {
 // rememberRefusal keeps a write's refusal for when its record is read again, after the
 // transaction has aborted.
 func (e *Engine) rememberRefusal(w *write, err error) {
+	if w.Topic == "" && w.Exchange == "" {
+		err = errNoAddress
+	}
 	if refused, home := e.refusalOf(w, err), w.item.part.slot; refused != nil {
+		refused.keepDeadLetter(w.item)
 		if home.refusals == nil {
 			home.refusals = map[int64]*refusal{}
 		}
 		home.refusals[w.offset] = refused
 	}
+}
+
+// keepDeadLetter saves the item's own failure and destination, if it has them, from
+// being replaced by the refusal of something that the policy sent besides.
+func (r *refusal) keepDeadLetter(it *item) {
+	if i := slices.IndexFunc(it.staged, func(w write) bool { return w.role == deadLetter }); i >= 0 {
+		r.err, r.ending, r.deadLetter = it.ending.Err, it.ending, new(it.staged[i])
+		r.ending.Sent, r.deadLetter.item = nil, nil
+	}
+}
+
+// verdict returns the one that stands from before the abort, if any. r may be nil.
+func (r *refusal) verdict() (v verdict, stands bool) {
+	if r == nil || r.deadLetter == nil {
+		return verdict{}, false
+	}
+	return verdict{charge: true, ending: r.ending, writes: []write{*r.deadLetter}}, true
 }
 
 func recallRefusal(it *item) {
