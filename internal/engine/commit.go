@@ -111,7 +111,7 @@ type round struct {
 	parts   []*partition
 	commits []driver.Commit // one for each of parts
 
-	members []*item // under ExactlyOnce, the items whose writes it publishes
+	members []member // under ExactlyOnce
 }
 
 func (e *Engine) commitRound() error {

@@ -135,6 +135,9 @@ func (e *Engine) apply(it *item, r *result) {
 		return
 	}
 
+	for i := range v.writes {
+		v.writes[i].attemptsBefore = int32(it.attempts) //nolint:gosec // A count of calls.
+	}
 	if v.charge {
 		it.attempts++
 	}

@@ -25,11 +25,12 @@ const maxWave = 16384
 // A write is something that must be confirmed before its item settles.
 type write struct {
 	driver.Write
-	role       role
-	fromPolicy bool // an output of Decide or Forward
-	recover    func(context.Context) error
-	item       *item
-	offset     int64 // of the record that it is for
+	role           role
+	fromPolicy     bool  // an output of Decide or Forward
+	attemptsBefore int32 // charged to its record before the attempt that made it
+	recover        func(context.Context) error
+	item           *item
+	offset         int64 // of the record that it is for
 }
 
 func (w *write) cost() int { return w.Size() + RecordOverhead }

@@ -1,15 +1,25 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"slices"
 
 	"github.com/hearken-go/hearken/driver"
 )
 
 // Under ExactlyOnce a write is staged in memory, and goes out in the transaction of the
-// commit that stores its record as done (I10). Handlers never run inside a transaction,
-// so neither a failure nor a back-off aborts one or holds it open.
+// commit that stores its record as done (I10), or its attempt if Decide sent it with a retry.
+// Handlers never run inside a transaction, so neither a failure nor a back-off aborts one
+// or holds it open.
+
+// A member is an item with the writes that a round publishes. One that is still being
+// retried may stage more meanwhile.
+type member struct {
+	*item
+	sent []write
+}
 
 func (e *Engine) stage(w write) {
 	it := w.item
@@ -43,27 +53,46 @@ func (e *Engine) noteStaged(it *item) {
 }
 
 // enlist returns the partition's progress as it will be if the round's transaction
-// commits, and adds to the round the items with writes that this stores as done.
+// commits, and adds to the round the items whose writes go with that.
 func (e *Engine) enlist(p *partition, r *round) driver.Progress {
-	var joining []*item
+	var joining, waiting []*item
 	progress := p.window.progress(p.backlog.offset(), func(it *item) bool {
-		if !it.finished || it.unconfirmed > len(it.staged) {
+		joins := it.lane.heldBackIn != r.number && it.unconfirmed == len(it.staged)
+		switch {
+		case joins && len(it.staged) > 0:
+			joining = append(joining, it)
+		case !joins && it.charged() > 0:
+			waiting = append(waiting, it)
+		}
+		if !joins || !it.finished {
 			it.lane.heldBackIn = r.number
 		}
-		joins := it.lane.heldBackIn != r.number
-		if joins && len(it.staged) > 0 {
-			joining = append(joining, it)
-		}
-		return joins
+		return joins && it.finished
 	})
+	for _, it := range waiting {
+		withholdAttempts(it, progress.Pending)
+	}
 
 	covered := e.transactor.Covers(progress)
 	for _, it := range joining {
-		if it.offset < covered {
-			r.members = append(r.members, it)
+		nothingToStore := !it.finished && it.attempts == 0 && covered == progress.Horizon
+		if it.offset < covered || nothingToStore {
+			r.members = append(r.members, member{it, it.staged})
 		}
 	}
 	return progress
+}
+
+// withholdAttempts keeps the attempts whose writes stay behind from being stored.
+func withholdAttempts(it *item, pending []driver.Pending) {
+	unsent := it.staged
+	if len(unsent) == 0 {
+		unsent = it.writes
+	}
+	i, listed := slices.BinarySearchFunc(pending, it.offset, func(p driver.Pending, offset int64) int { return cmp.Compare(p.Offset, offset) })
+	if listed && len(unsent) > 0 {
+		pending[i].Attempts = min(pending[i].Attempts, int(unsent[0].attemptsBefore))
+	}
 }
 
 // transact commits a round that has writes. If that fails, nobody can say which fetched
@@ -76,8 +105,8 @@ func (e *Engine) transact(ctx context.Context, r *round) error {
 	defer e.admitNewcomers()
 	e.unlocked(func() {
 		writes := e.transaction[:0]
-		for _, it := range r.members {
-			writes = appendPlain(writes, it.staged)
+		for _, m := range r.members {
+			writes = appendPlain(writes, m.sent)
 		}
 		refused, err = e.transactor.Transact(ctx, writes, r.commits)
 		clear(writes)
@@ -89,10 +118,10 @@ func (e *Engine) transact(ctx context.Context, r *round) error {
 	}
 
 	next, explained := 0, false
-	for _, it := range r.members {
-		for _, w := range it.staged {
+	for _, m := range r.members {
+		for _, w := range m.sent {
 			if refused != nil && errors.Is(refused[next], driver.ErrRefused) { // all else may pass, as a missing topic does
-				w.item, explained = it, true
+				w.item, explained = m.item, true
 				e.rememberRefusal(&w, refused[next])
 			}
 			next++
@@ -122,12 +151,22 @@ func (e *Engine) admitNewcomers() {
 }
 
 func (e *Engine) settleMembers(r *round) {
-	for _, it := range r.members {
-		p := it.part
+	for _, m := range r.members {
+		p := m.part
 		dirty := p.dirty
-		it.unconfirmed -= len(it.staged)
-		it.staged = nil
-		e.resettle(it)
+		m.unconfirmed -= len(m.sent)
+		if m.staged = m.staged[len(m.sent):]; len(m.staged) == 0 {
+			m.staged = nil
+		}
+		e.charge(m.item, -costOf(m.sent))
+		e.resettle(m.item)
 		p.dirty = dirty // the transaction has stored this
 	}
+}
+
+func costOf(writes []write) (bytes int) {
+	for i := range writes {
+		bytes += writes[i].cost()
+	}
+	return bytes
 }
