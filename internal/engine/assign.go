@@ -107,7 +107,8 @@ func (e *Engine) drain(parts []*partition, graceEnd time.Time) (overran bool) {
 	for _, p := range parts {
 		p.leaving = true
 	}
-	if round := e.commitSoon(); !e.await(&e.changed, farewell(graceEnd), func() bool { return e.committed(round) }) {
+	round := e.commitSoon()
+	if !e.await(&e.changed, farewell(graceEnd), func() bool { return e.committed(round) && !slices.ContainsFunc(parts, isBehind) }) {
 		e.report(driver.NewEvent(driver.CommitFailed, "gave up on the last commit: some finished records will be read again", e.commitErr))
 	}
 

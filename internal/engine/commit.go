@@ -24,6 +24,7 @@ type committer struct {
 	abortInFlight            context.CancelFunc
 	transaction              []driver.Write // scratch space
 	transacting              bool
+	budget                   budget
 
 	parked []parkedLane // wait for their finished items to be stored
 }
@@ -111,7 +112,11 @@ type round struct {
 	parts   []*partition
 	commits []driver.Commit // one for each of parts
 
-	members []member // under ExactlyOnce
+	// Under ExactlyOnce:
+	members []member
+	bytes   int          // of their writes
+	sharers int          // partitions that have yet to take their part of the budget
+	behind  []*partition // those whose part was too small
 }
 
 func (e *Engine) commitRound() error {
@@ -148,6 +153,7 @@ func (e *Engine) commitRound() error {
 			p.stored = r.commits[i].Progress
 		}
 	}
+	e.followUp(r)
 	e.noteStoredRound()
 	e.unpark()
 	e.changed.Broadcast()
@@ -174,7 +180,7 @@ func (e *Engine) beginRound() *round {
 	}
 
 	r := &round{number: e.roundsBegun}
-	for _, p := range e.parts {
+	for _, p := range e.roundOrder(r) {
 		if !p.dirty && e.marker(p, p.stored.Offset) == p.stored.Marker {
 			continue
 		}
@@ -205,7 +211,7 @@ func (e *Engine) releaseWhenStored(l *lane) {
 
 func (e *Engine) unpark() {
 	e.parked = slices.DeleteFunc(e.parked, func(parked parkedLane) bool {
-		stored := parked.round > 0 && e.committed(parked.round)
+		stored := parked.round > 0 && e.committed(parked.round) && !isBehind(parked.part)
 		if stored && !parked.part.closed {
 			e.release(parked.lane)
 		}

@@ -72,7 +72,7 @@ func New(cfg Config) *Engine {
 	e.log.init(cfg.Logger)
 	e.changed.L, e.room.L, e.commitWake.L = e, e, e
 	e.destinations = map[address]*destination{}
-	e.share = cfg.Buffer
+	e.share, e.budget = cfg.Buffer, firstBudget
 	return e
 }
 

@@ -20,8 +20,7 @@ type outbox struct {
 	sends []send
 	ack   chan error // of an asynchronous handler
 
-	kept      []write // sent by a stream's successes since the last harvest
-	keptBytes int
+	kept []write // sent by a stream's successes since the last harvest
 }
 
 const (
@@ -46,12 +45,11 @@ func (o *outbox) closeUntouched(sequence uint64) bool {
 }
 
 // takeKept returns the sequence number, and what the attempts before it have left.
-func (o *outbox) takeKept() (sequence uint64, kept []write, bytes int) {
+func (o *outbox) takeKept() (sequence uint64, kept []write) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	kept, bytes = slices.Clip(o.kept), o.keptBytes
-	o.kept, o.keptBytes = o.kept[len(kept):], 0
-	return o.sequence(), kept, bytes
+	kept, o.kept = slices.Clip(o.kept), o.kept[len(o.kept):]
+	return o.sequence(), kept
 }
 
 // seal ends an attempt and returns what it sent, valid until reopen.

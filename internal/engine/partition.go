@@ -25,6 +25,8 @@ type partition struct {
 	stream      *Call // the call that is working through the backlog
 	calls       int   // lanes held by running calls
 	unconfirmed int   // writes
+	staged      int   // writes that wait for a transaction
+	publishedIn int   // the last round that took some of them
 
 	queued       bool // in Engine.ready
 	paused       bool // at the driver
@@ -34,6 +36,7 @@ type partition struct {
 	newcomer     bool // assigned during a transaction: nothing may run until its outcome is dealt with
 	draining     bool // nothing new may start
 	leaving      bool // drained: the next commit is its last
+	behind       bool // the last commit had no room for all its writes
 	closed       bool
 
 	dirty     bool

@@ -87,8 +87,7 @@ func (c *Call) keepSends() bool {
 	}
 	for i := range o.sends {
 		o.kept = append(o.kept, write{Write: driver.Write{Outgoing: o.sends[i].Outgoing}, offset: offset})
-		cost := o.kept[len(o.kept)-1].cost()
-		o.keptBytes, s.room = o.keptBytes+cost, s.room-cost
+		s.room -= o.kept[len(o.kept)-1].cost()
 	}
 	clear(o.sends)
 	o.sends = o.sends[:0]
@@ -103,7 +102,7 @@ func (e *Engine) harvest(p *partition) {
 		return
 	}
 	// An attempt that is more than a plain success keeps its number until endStream.
-	done, kept, keptBytes := c.outbox.takeKept()
+	done, kept := c.outbox.takeKept()
 	n := int(done - c.stream.harvested) //nolint:gosec // At most a segment's length.
 	if n == 0 {
 		return
@@ -111,7 +110,7 @@ func (e *Engine) harvest(p *partition) {
 	c.stream.harvested = done
 
 	if len(kept) > 0 {
-		e.stageStreamed(p, kept, keptBytes)
+		e.stageStreamed(p, kept)
 	}
 	seg := p.backlog.head()
 	e.free(p, p.backlog.advance(n, seg.bytes/seg.len()*n))

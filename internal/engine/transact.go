@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/hearken-go/hearken/driver"
 )
@@ -28,17 +29,34 @@ func (e *Engine) stage(w write) {
 	}
 	it.staged = append(it.staged, w)
 	it.unconfirmed++
+	it.part.staged++
 	e.noteStaged(it)
 }
 
-// stageStreamed makes one finished item stand for the records that a stream has done since
-// the last harvest, and gives it their outputs.
-func (e *Engine) stageStreamed(p *partition, outputs []write, bytes int) {
+// stageStreamed makes finished items stand for the records that a stream has done since
+// the last harvest, and gives them their outputs. Each is small enough for any budget,
+// unless one record's outputs are not.
+func (e *Engine) stageStreamed(p *partition, outputs []write) {
+	from, bytes := p.backlog.offset(), 0
+	for n := 0; n < len(outputs); n++ {
+		if bytes >= leastBudget && outputs[n].offset != outputs[n-1].offset {
+			e.stageRun(p, from, outputs[:n:n], bytes)
+			from, outputs, n, bytes = outputs[n].offset, outputs[n:], 0, 0
+		}
+		bytes += outputs[n].cost()
+	}
+	e.stageRun(p, from, outputs, bytes)
+}
+
+// stageRun makes one item of the streamed records from an offset on.
+func (e *Engine) stageRun(p *partition, from int64, outputs []write, bytes int) {
 	it := e.spareItems.get()
-	it.part, it.offset, it.age = p, p.backlog.offset(), owned
+	it.part, it.offset, it.age = p, from, owned
 	it.rec = driver.Record{Topic: p.Topic, Partition: p.Partition, Offset: it.offset}
 	it.attempts, it.finished, it.staged, it.unconfirmed = 1, true, outputs, len(outputs)
 	e.seat(it, wholePartition)
+	p.window.streamed = true
+	p.staged += len(outputs)
 	e.charge(it, bytes)
 	e.advance(it.lane)
 	e.noteStaged(it)
@@ -56,11 +74,15 @@ func (e *Engine) noteStaged(it *item) {
 // commits, and adds to the round the items whose writes go with that.
 func (e *Engine) enlist(p *partition, r *round) driver.Progress {
 	var joining, waiting []*item
+	allowance, cut := e.allowance(p, r), false
 	progress := p.window.progress(p.backlog.offset(), func(it *item) bool {
 		joins := it.lane.heldBackIn != r.number && it.unconfirmed == len(it.staged)
+		if joins && len(it.staged) > 0 && allowance <= 0 {
+			joins, cut = false, true
+		}
 		switch {
 		case joins && len(it.staged) > 0:
-			joining = append(joining, it)
+			joining, allowance = append(joining, it), allowance-costOf(it.staged)
 		case !joins && it.charged() > 0:
 			waiting = append(waiting, it)
 		}
@@ -76,9 +98,14 @@ func (e *Engine) enlist(p *partition, r *round) driver.Progress {
 	covered := e.transactor.Covers(progress)
 	for _, it := range joining {
 		nothingToStore := !it.finished && it.attempts == 0 && covered == progress.Horizon
-		if it.offset < covered || nothingToStore {
-			r.members = append(r.members, member{it, it.staged})
+		if it.offset >= covered && !nothingToStore {
+			return progress // the rest wait for the checkpoint, not for the budget
 		}
+		r.members, r.bytes = append(r.members, member{it, it.staged}), r.bytes+costOf(it.staged)
+		p.publishedIn = r.number
+	}
+	if cut {
+		r.behind = append(r.behind, p)
 	}
 	return progress
 }
@@ -101,6 +128,7 @@ func withholdAttempts(it *item, pending []driver.Pending) {
 func (e *Engine) transact(ctx context.Context, r *round) error {
 	var refused []error
 	var err error
+	began := time.Now()
 	e.transacting = true
 	defer e.admitNewcomers()
 	e.unlocked(func() {
@@ -113,6 +141,9 @@ func (e *Engine) transact(ctx context.Context, r *round) error {
 		e.transaction = writes
 	})
 	if err == nil {
+		if len(r.behind) > 0 {
+			e.budget.grow(time.Since(began), e.Buffer.Bytes)
+		}
 		e.settleMembers(r)
 		return nil
 	}
@@ -137,6 +168,7 @@ func (e *Engine) transact(ctx context.Context, r *round) error {
 	if explained && !errors.Is(err, driver.ErrRefused) {
 		return nil // the cause is dealt with, so there is no need to back off
 	}
+	e.budget.shrink(r.bytes)
 	return err
 }
 
@@ -155,6 +187,7 @@ func (e *Engine) settleMembers(r *round) {
 		p := m.part
 		dirty := p.dirty
 		m.unconfirmed -= len(m.sent)
+		p.staged -= len(m.sent)
 		if m.staged = m.staged[len(m.sent):]; len(m.staged) == 0 {
 			m.staged = nil
 		}
