@@ -22,8 +22,7 @@ func (c *consumer) Commit(ctx context.Context, commits []driver.Commit) error {
 		if err == nil {
 			return nil
 		}
-		// Under transactions the engine must first ask what the new limit covers.
-		if !c.shrinkCheckpoints(err, entries) || c.member.transactional() {
+		if !c.shrinkCheckpoints(err, entries) {
 			return fmt.Errorf("kafka: %w", c.explainCommit(err))
 		}
 	}
@@ -90,7 +89,10 @@ func (c *consumer) commit(ctx context.Context, entries []entry) (err error) {
 		offsets[tp.topic][tp.partition], byPartition[tp] = entry.at, &entries[i]
 	}
 
-	ctx = kgo.PreCommitFnContext(ctx, func(req *kmsg.OffsetCommitRequest) error { return c.annotate(req, byPartition) })
+	ctx = kgo.PreCommitFnContext(ctx, func(req *kmsg.OffsetCommitRequest) error {
+		c.annotate(req, byPartition)
+		return nil
+	})
 	c.conn.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, reqErr error) {
 		if err = reqErr; err == nil {
 			err = commitError(resp)
@@ -102,7 +104,7 @@ func (c *consumer) commit(ctx context.Context, entries []entry) (err error) {
 // annotate adds the checkpoints to a request that is about to go. It may have
 // waited through a rejoin, and would carry the new generation: so it also drops
 // the partitions whose assignment has ended since.
-func (c *consumer) annotate(req *kmsg.OffsetCommitRequest, entries map[topicPartition]*entry) error {
+func (c *consumer) annotate(req *kmsg.OffsetCommitRequest, entries map[topicPartition]*entry) {
 	for i := range req.Topics {
 		topic := &req.Topics[i]
 		live := topic.Partitions[:0]
@@ -111,16 +113,12 @@ func (c *consumer) annotate(req *kmsg.OffsetCommitRequest, entries map[topicPart
 			if c.claims.of(entry.claim.Assignment) == nil {
 				continue
 			}
-			if c.member.transactional() && entry.claim.memberID != req.MemberID {
-				return errEvicted
-			}
 			partition.Metadata = &entry.text
 			live = append(live, partition)
 		}
 		topic.Partitions = live
 	}
 	req.Topics = slices.DeleteFunc(req.Topics, func(t kmsg.OffsetCommitRequestTopic) bool { return len(t.Partitions) == 0 })
-	return nil
 }
 
 func commitError(resp *kmsg.OffsetCommitResponse) error {

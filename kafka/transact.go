@@ -6,7 +6,9 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
+	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -24,8 +26,10 @@ type transactor struct {
 
 	turn   chan struct{} // holds a token while the writer is in use
 	writer *txnWriter
+	bare   bareTxn // uses the writer's client
 
 	aborted    chan struct{} // asks for a recovery
+	unsettled  chan struct{} // asks only that the last transaction be ended
 	life       context.Context
 	end        context.CancelFunc
 	recovering sync.WaitGroup
@@ -49,7 +53,9 @@ func newTransactor(ctx context.Context, base driver.Consumer, members []*consume
 		stopWhenFenced: stopWhenFenced,
 		turn:           make(chan struct{}, 1),
 		writer:         &txnWriter{set: first.set, id: id, report: first.sub.Report},
+		bare:           bareTxn{txnIdentity: txnIdentity{id: transactionalID(id, "offsets")}},
 		aborted:        make(chan struct{}, 1),
+		unsettled:      make(chan struct{}, 1),
 	}
 	ctx, cancel := context.WithTimeout(ctx, setupPatience)
 	defer cancel()
@@ -77,6 +83,31 @@ func (t *transactor) Covers(p driver.Progress) int64 {
 	return checkpoint.Covers(p, limit)
 }
 
+// Commit implements [driver.Consumer], with a transaction. No epoch fences a plain commit,
+// so a late one could overwrite the offsets of a later transaction. It would also wait
+// out a rebalance, and all outputs with it.
+func (t *transactor) Commit(ctx context.Context, commits []driver.Commit) error {
+	err := t.withWriter(ctx, func() error {
+		shares, _ := t.share(commits)
+		if len(shares) == 0 {
+			return nil
+		}
+		if err := t.ready(ctx); err != nil {
+			return err
+		}
+		if err := t.bare.commit(ctx, t.writer.client.conn.Client, shares); err != nil {
+			return err
+		}
+		notePublished(shares)
+		return nil
+	})
+	if err != nil {
+		signal(t.unsettled) // the partitions' next owner would wait for it
+		return fmt.Errorf("kafka: %w", err)
+	}
+	return nil
+}
+
 // Transact implements [driver.Transactor]. It leaves recovery to another goroutine,
 // because a revoke may be waiting for it to return.
 func (t *transactor) Transact(ctx context.Context, writes []driver.Write, commits []driver.Commit) (atFault []error, err error) {
@@ -88,7 +119,7 @@ func (t *transactor) Transact(ctx context.Context, writes []driver.Write, commit
 	case err == nil:
 		return nil, nil
 	case errors.Is(err, kerr.TransactionalIDAuthorizationFailed) && !errors.Is(err, driver.ErrRefused):
-		err = t.writer.denied(err)
+		err = idDenied(t.writer.id, err)
 	case t.stopWhenFenced && isFenced(err):
 		err = refused(fmt.Errorf("the listener was fenced, and Broker.StopWhenFenced is set: %w", err))
 	}
@@ -99,10 +130,22 @@ func (t *transactor) Transact(ctx context.Context, writes []driver.Write, commit
 }
 
 func (t *transactor) transact(ctx context.Context, writes []driver.Write, commits []driver.Commit) (atFault []error, err error) {
-	shares, err := t.share(commits)
-	if err != nil {
+	shares, all := t.share(commits)
+	if !all {
+		return nil, errAssignmentEnded // and the transaction holds its outputs
+	}
+	if err := t.ready(ctx); err != nil {
 		return nil, err
 	}
+	timeout, began := timeoutOf(t.writer.client.conn.Client), time.Now()
+	atFault, err = t.publish(ctx, writes, shares)
+	if took := time.Since(began); err != nil && took > timeout && !slices.ContainsFunc(atFault, isRefused) {
+		err = fmt.Errorf("the transaction took %v, and kgo.TransactionTimeout is %v: raise that if this repeats: %w", took.Round(time.Millisecond), timeout, err)
+	}
+	return atFault, err
+}
+
+func (t *transactor) publish(ctx context.Context, writes []driver.Write, shares []share) (atFault []error, err error) {
 	errs, err := t.writer.write(ctx, len(writes), func(i int) driver.Write { return writes[i] })
 	if err != nil {
 		return nil, err
@@ -110,19 +153,19 @@ func (t *transactor) transact(ctx context.Context, writes []driver.Write, commit
 	if errs != nil {
 		return errs, failureOf(errs)
 	}
+	client, txn := t.writer.client.conn.Client, txnIdentity{id: t.writer.id}
+	if txn.producerID, txn.epoch, err = client.ProducerID(ctx); err != nil {
+		return nil, err
+	}
 	for _, share := range shares {
-		if err := share.send(ctx, t.writer); err != nil {
+		if err := share.send(ctx, client, txn); err != nil {
 			return nil, err
 		}
 	}
 	if err := t.writer.commit(ctx); err != nil {
 		return nil, err
 	}
-	for _, share := range shares {
-		for _, entry := range share.entries {
-			entry.claim.published = entry.progress
-		}
-	}
+	notePublished(shares)
 	return nil, nil
 }
 
@@ -155,6 +198,7 @@ func (t *transactor) Close(ctx context.Context) error {
 	t.end()
 	t.recovering.Wait()
 	t.turn <- struct{}{} // a transaction under way ends with its own context
+	t.bare.abort(ctx, t.members[0].conn.Client)
 	t.writer.close(ctx)
 	<-t.turn
 	return t.Consumer.Close(ctx)

@@ -28,9 +28,8 @@ type share struct {
 	entries []entry
 }
 
-// share leaves no commit out, for the transaction holds its outputs.
-func (t *transactor) share(commits []driver.Commit) ([]share, error) {
-	var shares []share
+// share also reports whether it has all of the commits, which it has unless an assignment has ended.
+func (t *transactor) share(commits []driver.Commit) (shares []share, all bool) {
 	found := 0
 	for _, c := range t.members {
 		if entries := c.entries(commits); len(entries) > 0 {
@@ -38,17 +37,22 @@ func (t *transactor) share(commits []driver.Commit) ([]share, error) {
 			found += len(entries)
 		}
 	}
-	if found < len(commits) {
-		return nil, errAssignmentEnded
-	}
-	return shares, nil
+	return shares, found == len(commits)
 }
 
-// send adds the offsets to the writer's open transaction.
-func (s share) send(ctx context.Context, w *txnWriter) error {
+func notePublished(shares []share) {
+	for _, share := range shares {
+		for _, entry := range share.entries {
+			entry.claim.published = entry.progress
+		}
+	}
+}
+
+// send adds the offsets to a transaction.
+func (s share) send(ctx context.Context, client *kgo.Client, txn txnIdentity) error {
 	began := time.Now()
 	for failures := 0; ; failures++ {
-		err := s.try(ctx, w)
+		err := s.try(ctx, client, txn)
 		if err == nil {
 			return nil
 		}
@@ -64,14 +68,9 @@ func isStaleGeneration(err error) bool {
 	return isAny(err, kerr.IllegalGeneration, kerr.StaleMemberEpoch)
 }
 
-func (s share) try(ctx context.Context, w *txnWriter) error {
-	client := w.client.conn.Client
+func (s share) try(ctx context.Context, client *kgo.Client, txn txnIdentity) error {
 	add := kmsg.NewPtrAddOffsetsToTxnRequest()
-	add.TransactionalID, add.Group = w.id, s.member.sub.Group
-	var err error
-	if add.ProducerID, add.ProducerEpoch, err = client.ProducerID(ctx); err != nil {
-		return err
-	}
+	add.TransactionalID, add.ProducerID, add.ProducerEpoch, add.Group = txn.id, txn.producerID, txn.epoch, s.member.sub.Group
 	added, err := add.RequestWith(ctx, client)
 	if err != nil {
 		return err
@@ -84,7 +83,7 @@ func (s share) try(ctx context.Context, w *txnWriter) error {
 	if err != nil {
 		return err
 	}
-	req.TransactionalID, req.ProducerID, req.ProducerEpoch = w.id, add.ProducerID, add.ProducerEpoch
+	req.TransactionalID, req.ProducerID, req.ProducerEpoch = txn.id, txn.producerID, txn.epoch
 	resp, err := req.RequestWith(ctx, client)
 	if err != nil {
 		return err

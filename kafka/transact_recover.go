@@ -16,21 +16,27 @@ import (
 )
 
 // startOver has every partition assigned anew, at what the broker has committed. It does not block.
-func (t *transactor) startOver() {
+func (t *transactor) startOver() { signal(t.aborted) }
+
+func signal(wanted chan<- struct{}) {
 	select {
-	case t.aborted <- struct{}{}:
+	case wanted <- struct{}{}:
 	default:
 	}
 }
 
 func (t *transactor) recoverAlways() {
 	for {
+		var err error
 		select {
 		case <-t.aborted:
+			err = t.recover(t.life)
+		case <-t.unsettled:
+			err = t.members[0].insist(t.life, t.settle)
 		case <-t.life.Done():
 			return
 		}
-		if err := t.recover(t.life); err != nil && t.life.Err() == nil {
+		if err != nil && t.life.Err() == nil {
 			t.members[0].fail(fmt.Errorf("recover from a failed transaction: %w", err))
 		}
 	}
@@ -56,7 +62,15 @@ func (t *transactor) recover(ctx context.Context) error {
 
 // settle makes the outcome of the last transaction certain.
 func (t *transactor) settle(ctx context.Context) error {
-	return t.withWriter(ctx, func() error { return t.writer.ready(ctx, false) })
+	return t.withWriter(ctx, func() error { return t.ready(ctx) })
+}
+
+// ready is settle for a caller that has the writer.
+func (t *transactor) ready(ctx context.Context) error {
+	if err := t.writer.ready(ctx, false); err != nil {
+		return err
+	}
+	return t.bare.ready(ctx, t.writer.client.conn.Client)
 }
 
 // persist repeats try until it succeeds or never will. If ctx ends, it returns the last telling error.

@@ -55,7 +55,7 @@ func (w *txnWriter) ready(ctx context.Context, roomy bool) error {
 	}
 	if _, _, err := client.conn.ProducerID(ctx); err != nil {
 		client.conn.drop()
-		return w.startError(err)
+		return startError(w.id, err)
 	}
 	w.client, w.roomy = client, roomy
 	return nil
@@ -79,20 +79,24 @@ func (w *txnWriter) newClient(roomy bool) (*producer, error) {
 	return client, nil
 }
 
-func (w *txnWriter) startError(err error) error {
+func timeoutOf(client *kgo.Client) time.Duration {
+	return option[time.Duration](client, kgo.TransactionTimeout)
+}
+
+func startError(id string, err error) error {
 	switch {
 	case errors.Is(err, kerr.TransactionalIDAuthorizationFailed):
-		return w.denied(err)
+		return idDenied(id, err)
 	case errors.Is(err, kerr.InvalidTransactionTimeout):
 		return refused(fmt.Errorf("lower kgo.TransactionTimeout to the broker's transaction.max.timeout.ms: %w", err))
 	case errors.Is(err, kerr.CoordinatorNotAvailable):
 		return fmt.Errorf("no transaction coordinator: a small cluster needs a lower transaction.state.log.replication.factor: %w", err)
 	}
-	return fmt.Errorf("start transactional id %q: %w", w.id, explain(err))
+	return fmt.Errorf("start transactional id %q: %w", id, explain(err))
 }
 
-func (w *txnWriter) denied(err error) error {
-	return refused(fmt.Errorf("transactional id %q is denied: grant WRITE on its prefix: %w", w.id, err))
+func idDenied(id string, err error) error {
+	return refused(fmt.Errorf("transactional id %q is denied: grant WRITE on its prefix: %w", id, err))
 }
 
 // write begins a transaction and sends n writes in it. errs is nil if all were
@@ -153,11 +157,14 @@ func (w *txnWriter) close(ctx context.Context) {
 	w.client, w.open = nil, false
 }
 
-// firstFailure prefers the error of a record that is itself at fault.
+// firstFailure prefers the error of a record that is itself at fault. It leaves off
+// the driver's name, which the transaction's own error begins with.
 func firstFailure(errs []error) (index int, err error) {
-	index = slices.IndexFunc(errs, func(err error) bool { return errors.Is(err, driver.ErrRefused) })
+	index = slices.IndexFunc(errs, isRefused)
 	if index < 0 {
 		index = slices.IndexFunc(errs, func(err error) bool { return err != nil })
 	}
-	return index, errs[index]
+	return index, errors.Unwrap(errs[index])
 }
+
+func isRefused(err error) bool { return errors.Is(err, driver.ErrRefused) }
