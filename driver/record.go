@@ -62,6 +62,10 @@ type Write struct {
 	// destination if it may, treats Partition as a preference, and cuts the
 	// failure's texts to fit.
 	Source string
+
+	// Reply says that a request named the Topic. Its sender may have gone, so a driver
+	// may refuse the write if the topic stays missing.
+	Reply bool
 }
 
 // Records is a run of fetched records of one partition, in rising order of

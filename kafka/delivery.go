@@ -55,8 +55,12 @@ func (p *producer) deliver(ctx context.Context, parcels []parcel) []error {
 
 // addressAll returns the parcels that can be sent.
 func (d *delivery) addressAll(ctx context.Context, parcels []parcel) []parcel {
-	kept := 0
+	kept, missing := 0, d.missingReplyTopics(ctx, parcels)
 	for i := range parcels {
+		if parcels[i].Reply && missing[parcels[i].Topic] {
+			d.fail(&parcels[i], replyTopicGone(parcels[i].Topic))
+			continue
+		}
 		if d.isBlocked(&parcels[i]) {
 			continue
 		}

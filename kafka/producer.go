@@ -15,6 +15,7 @@ type producer struct {
 	conn         *connection
 	destinations *destinations
 	boarding     *boarding
+	gone         *goneTopics
 	inbox        *inbox // nil in a listener
 	txns         transactions
 
@@ -38,7 +39,7 @@ func newProducer(set *settings, report func(driver.Event), defaults, fixed []kgo
 	if err != nil {
 		return nil, err
 	}
-	p := &producer{set: set, conn: conn, destinations: d, boarding: b}
+	p := &producer{set: set, conn: conn, destinations: d, boarding: b, gone: &goneTopics{}}
 	p.maxRecords, p.maxBytes = option[int64](conn.Client, kgo.MaxBufferedRecords), option[int64](conn.Client, kgo.MaxBufferedBytes)
 	d.admin = &admin{client: conn.Client, noCreate: set.noCreate, report: report}
 	d.autoCreate = !set.noCreate && option[bool](conn.Client, kgo.AllowAutoTopicCreation)

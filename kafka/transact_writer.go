@@ -35,10 +35,11 @@ type txnWriter struct {
 	id     string
 	report func(driver.Event)
 
-	client  *producer // nil when closed
-	roomy   bool      // the client takes records of any size
-	open    bool      // a transaction has begun, and is not known to have committed
-	parcels []parcel  // reused
+	client  *producer  // nil when closed
+	roomy   bool       // the client takes records of any size
+	open    bool       // a transaction has begun, and is not known to have committed
+	parcels []parcel   // reused
+	gone    goneTopics // outlives the clients, since each refusal costs one
 
 	largestBatch int32 // known from the first client, which is never roomy
 }
@@ -74,6 +75,7 @@ func (w *txnWriter) newClient(roomy bool) (*producer, error) {
 	if err != nil {
 		return nil, err
 	}
+	client.gone = &w.gone
 	client.solo = client.conn // any other would write outside the transaction
 	w.largestBatch = option[int32](client.conn.Client, kgo.BrokerMaxWriteBytes)
 	return client, nil

@@ -280,6 +280,6 @@ func (e *Engine) refund(it *item) {
 	}
 }
 
-func output(out driver.Outgoing) write {
-	return write{Write: driver.Write{Outgoing: out}, role: handlerOutput}
+func output(out driver.Write) write {
+	return write{Write: out, role: handlerOutput}
 }

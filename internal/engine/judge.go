@@ -65,7 +65,7 @@ func (e *Engine) consult(ctx context.Context, f *Failure, giveUp func(*Failure, 
 	if box != nil {
 		for _, s := range box.seal() {
 			if err == nil {
-				w := output(s.Outgoing)
+				w := output(s.Write)
 				w.fromPolicy = true
 				v.writes = append(v.writes, w)
 			}

@@ -32,7 +32,7 @@ const (
 
 type send struct {
 	index int // of the record in its call
-	driver.Outgoing
+	driver.Write
 }
 
 func (o *outbox) sequence() uint64 { return o.state.Load() >> flagBits }
@@ -99,6 +99,10 @@ type Ticket struct {
 // Send adds a record to those published if the attempt succeeds. from is the record
 // being handled.
 func (t Ticket) Send(from *driver.Record, out driver.Outgoing) {
+	t.send(from, driver.Write{Outgoing: out})
+}
+
+func (t Ticket) send(from *driver.Record, out driver.Write) {
 	o := t.outbox
 	if o == nil {
 		return
@@ -118,8 +122,9 @@ func (t Ticket) Send(from *driver.Record, out driver.Outgoing) {
 // Reply is Send, addressed and correlated as the request asks.
 func (t Ticket) Reply(request *driver.Record, out driver.Outgoing) {
 	if t.outbox != nil {
+		fallback := out.Topic
 		t.outbox.engine.consumer.Reply(request, &out)
-		t.Send(request, out)
+		t.send(request, driver.Write{Outgoing: out, Reply: out.Topic != fallback})
 	}
 }
 

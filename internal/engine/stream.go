@@ -86,7 +86,7 @@ func (c *Call) keepSends() bool {
 		o.kept = make([]write, 0, s.end-s.at)
 	}
 	for i := range o.sends {
-		o.kept = append(o.kept, write{Write: driver.Write{Outgoing: o.sends[i].Outgoing}, offset: offset})
+		o.kept = append(o.kept, write{Write: o.sends[i].Write, offset: offset})
 		s.room -= o.kept[len(o.kept)-1].cost()
 	}
 	clear(o.sends)

@@ -144,7 +144,7 @@ func (c *Call) collect(err error) {
 
 	for _, s := range sends {
 		if r := &c.results[s.index]; r.state == succeeded {
-			r.verdict.writes = append(r.verdict.writes, output(s.Outgoing))
+			r.verdict.writes = append(r.verdict.writes, output(s.Write))
 		}
 	}
 }
