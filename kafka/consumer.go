@@ -23,6 +23,7 @@ type consumer struct {
 	producer *producer
 	sizer    *sizer
 	watch    *watch
+	patrol   *patrol // nil outside the listener's own group
 
 	sources map[string]*source // fixed once open
 	leaders int                // how many brokers lead the sources' partitions
@@ -117,6 +118,9 @@ func (c *consumer) Start(sink driver.Sink) error {
 	c.member.sink = sink
 	c.conn.AddConsumeTopics(c.topics()...)
 	c.watching.Go(func() { c.watch.run(c.life) })
+	if c.patrol != nil {
+		c.watching.Go(func() { c.patrol.run(c.life) })
+	}
 	return nil
 }
 

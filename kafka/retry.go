@@ -46,7 +46,7 @@ func (s *SpringRetry) chain(sub driver.Subscription, topic string) *wire.Chain {
 type retryTopic struct {
 	wire.RetryTopic
 	chain *wire.Chain
-	stray bool // left by a delay that the policy no longer has
+	stray bool // left by earlier settings; its Group is the one that has read it
 }
 
 // retryTopics lists the topics of the subscription's delays, each once.
@@ -67,7 +67,7 @@ func (s *SpringRetry) retryTopics(sub driver.Subscription) []*retryTopic {
 
 // groupOf is the group in which the topic is read.
 func (s *SpringRetry) groupOf(topic *retryTopic) string {
-	if s == nil || s.OneGroup {
+	if !topic.stray && s != nil && s.OneGroup {
 		return topic.chain.Group
 	}
 	return topic.Group

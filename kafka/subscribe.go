@@ -66,6 +66,7 @@ func (t *team) prepare(ctx context.Context) error {
 	topics, err := provision(ctx, lead.admin, lead.set, lead.sub)
 	asking.Wait()
 
+	lead.patrol = &patrol{lead: lead, read: map[string]*topicInfo{}}
 	problems := []error{err, groupErr}
 	for _, retry := range slices.Concat(lead.set.spring.retryTopics(lead.sub), strays) {
 		member, memberErr := t.memberOf(ctx, lead.set.spring.groupOf(retry))
@@ -74,6 +75,7 @@ func (t *team) prepare(ctx context.Context) error {
 			problems = append(problems, memberErr)
 		case retry.stray:
 			member.read(strayTopics[retry.Name], retry)
+			lead.patrol.read[retry.Name] = strayTopics[retry.Name]
 		case err == nil:
 			member.read(topics[retry.Name], retry)
 		}
