@@ -37,7 +37,7 @@ func TestRequestsThatNameMissingReplyTopicsAreDeadLettered(t *testing.T) {
 				m.start(brokerOf(c))
 				c.AwaitCommitted(t, r.group, r.in, 0, lost+1)
 				wantKeys(t, c, r.out, []int64{lost})
-				if n := len(c.ReadAll(t, r.in+"-dlt")); n != lost {
+				if n := len(awaitRecords(t, c, r.in+"-dlt", lost)); n != lost {
 					t.Errorf("%d dead letters, want %d", n, lost)
 				}
 			})

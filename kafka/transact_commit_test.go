@@ -47,6 +47,18 @@ func TestOffsetsWithNoOutputsCommitInATransaction(t *testing.T) {
 	})
 }
 
+func TestFailedCommitOfOffsetsAloneIsRepeatedWithNoReplay(t *testing.T) {
+	t.Parallel()
+	r := newRelay(t, kafkatest.Fake(t), 10)
+	r.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.EndTxn}, Err: kerr.ProducerFenced, Count: 2})
+	m := newMember(t, r.group, r.in, succeed)
+	m.ExactlyOnce = true
+	m.start(brokerOf(r.cluster))
+	r.AwaitCommitted(t, r.group, r.in, 0, 10)
+	m.awaitEvent(hearken.EventCommitFailed)
+	m.wantOffsets(0, span(0, 10))
+}
+
 func TestSlowTransactionNamesItsTimeOut(t *testing.T) {
 	t.Parallel()
 	const timeout = 100 * time.Millisecond

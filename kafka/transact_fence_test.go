@@ -56,13 +56,16 @@ func TestStaleMemberIsFenced(t *testing.T) {
 			t.Skip("kfake cannot evict a member of such a group")
 		}
 		r := newRelay(t, c, 10)
-		var frozen atomic.Bool
+		var produced, frozen atomic.Bool
 		stalled, thawed := make(chan struct{}), make(chan struct{})
 		thaw := sync.OnceFunc(func() { close(thawed) })
 		defer thaw()
 		stale := *broker
 		stale.Options = append([]kgo.Opt{kgo.InstanceID("stale"), intercept(func(key kmsg.Key) error {
-			if key == kmsg.TxnOffsetCommit && !frozen.Swap(true) {
+			if key == kmsg.Produce {
+				produced.Store(true)
+			}
+			if key == kmsg.TxnOffsetCommit && produced.Load() && !frozen.Swap(true) {
 				close(stalled)
 			}
 			if frozen.Load() {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -71,6 +72,18 @@ func wantKeys(t *testing.T, c *cluster, topic string, want []int64) {
 	}
 }
 
+// hasOutputs is false for the requests of a transaction that holds offsets alone.
+func hasOutputs(req kmsg.Request) bool {
+	var id string
+	switch req := req.(type) {
+	case *kmsg.TxnOffsetCommitRequest:
+		id = req.TransactionalID
+	case *kmsg.EndTxnRequest:
+		id = req.TransactionalID
+	}
+	return !strings.HasSuffix(id, ":offsets")
+}
+
 func wantAborts(m *member, n int) {
 	m.t.Helper()
 	if got := len(m.eventsOf(hearken.EventAborted)); got != n {
@@ -119,6 +132,7 @@ func TestFailedTransactionIsReadAgainFromTheBrokersOffsets(t *testing.T) {
 		"fenced by the group":   {Keys: []kmsg.Key{kmsg.TxnOffsetCommit}, Err: kerr.UnknownMemberID},
 		"fenced while it wrote": {Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.InvalidProducerEpoch},
 	} {
+		fault.When = hasOutputs
 		t.Run(name, func(t *testing.T) {
 			r := newRelay(t, kafkatest.Fake(t), 10)
 			r.Fake.Fault(fault)
@@ -143,7 +157,7 @@ func TestFailedTransactionIsReadAgainFromTheBrokersOffsets(t *testing.T) {
 
 func TestNewGenerationAbortsNothing(t *testing.T) {
 	r := newRelay(t, kafkatest.Fake(t), 10)
-	r.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.TxnOffsetCommit}, Err: kerr.IllegalGeneration, Count: 2})
+	r.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.TxnOffsetCommit}, Err: kerr.IllegalGeneration, Count: 2, When: hasOutputs})
 	m := r.member(nil).start(brokerOf(r.cluster))
 	r.want(10)
 	wantAborts(m, 0)
@@ -152,9 +166,12 @@ func TestNewGenerationAbortsNothing(t *testing.T) {
 func TestLostAnswerToACommitRepeatsNothing(t *testing.T) {
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		r := newRelay(t, c, 10)
-		var lost atomic.Bool
+		var produced, lost atomic.Bool
 		m := r.member(nil).start(brokerOf(c, kgo.RequestRetries(0), intercept(func(key kmsg.Key) error {
-			if key == kmsg.EndTxn && !lost.Swap(true) {
+			if key == kmsg.Produce {
+				produced.Store(true)
+			}
+			if key == kmsg.EndTxn && produced.Load() && !lost.Swap(true) {
 				return io.ErrUnexpectedEOF
 			}
 			return nil
@@ -179,7 +196,7 @@ func TestCheckpointsShrinkUnderTransactions(t *testing.T) {
 				ack.Done(nil)
 			}
 		})
-		m.Grace = 1
+		m.Grace = time.Millisecond
 		return m.start(brokerOf(r.cluster)), held
 	}
 	abandon := func(m *member) {
