@@ -135,6 +135,9 @@ func (e *Engine) apply(it *item, r *result) {
 		return
 	}
 
+	for i := range v.writes {
+		v.writes[i].attemptsBefore = int32(it.attempts) //nolint:gosec // A count of calls.
+	}
 	if v.charge {
 		it.attempts++
 	}
@@ -182,6 +185,10 @@ func (e *Engine) resolve(c *Call, i int) {
 	it, r := c.job.items[i], &c.results[i]
 	r.state = untried
 	if e.interrupted(c, r.err) {
+		return
+	}
+	if v, stands := it.refusal.verdict(); stands {
+		r.state, r.verdict = judged, v
 		return
 	}
 	f := e.failureOf(it, r.err)
@@ -273,6 +280,6 @@ func (e *Engine) refund(it *item) {
 	}
 }
 
-func output(out driver.Outgoing) write {
-	return write{Write: driver.Write{Outgoing: out}, role: handlerOutput}
+func output(out driver.Write) write {
+	return write{Write: out, role: handlerOutput}
 }

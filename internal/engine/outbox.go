@@ -20,8 +20,7 @@ type outbox struct {
 	sends []send
 	ack   chan error // of an asynchronous handler
 
-	kept      []write // sent by a stream's successes since the last harvest
-	keptBytes int
+	kept []write // sent by a stream's successes since the last harvest
 }
 
 const (
@@ -33,7 +32,7 @@ const (
 
 type send struct {
 	index int // of the record in its call
-	driver.Outgoing
+	driver.Write
 }
 
 func (o *outbox) sequence() uint64 { return o.state.Load() >> flagBits }
@@ -46,12 +45,11 @@ func (o *outbox) closeUntouched(sequence uint64) bool {
 }
 
 // takeKept returns the sequence number, and what the attempts before it have left.
-func (o *outbox) takeKept() (sequence uint64, kept []write, bytes int) {
+func (o *outbox) takeKept() (sequence uint64, kept []write) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	kept, bytes = slices.Clip(o.kept), o.keptBytes
-	o.kept, o.keptBytes = o.kept[len(kept):], 0
-	return o.sequence(), kept, bytes
+	kept, o.kept = slices.Clip(o.kept), o.kept[len(o.kept):]
+	return o.sequence(), kept
 }
 
 // seal ends an attempt and returns what it sent, valid until reopen.
@@ -101,6 +99,10 @@ type Ticket struct {
 // Send adds a record to those published if the attempt succeeds. from is the record
 // being handled.
 func (t Ticket) Send(from *driver.Record, out driver.Outgoing) {
+	t.send(from, driver.Write{Outgoing: out})
+}
+
+func (t Ticket) send(from *driver.Record, out driver.Write) {
 	o := t.outbox
 	if o == nil {
 		return
@@ -120,8 +122,9 @@ func (t Ticket) Send(from *driver.Record, out driver.Outgoing) {
 // Reply is Send, addressed and correlated as the request asks.
 func (t Ticket) Reply(request *driver.Record, out driver.Outgoing) {
 	if t.outbox != nil {
+		fallback := out.Topic
 		t.outbox.engine.consumer.Reply(request, &out)
-		t.Send(request, out)
+		t.send(request, driver.Write{Outgoing: out, Reply: out.Topic != fallback})
 	}
 }
 
