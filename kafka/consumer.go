@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"sync"
@@ -22,6 +23,7 @@ type consumer struct {
 	producer *producer
 	sizer    *sizer
 	watch    *watch
+	patrol   *patrol // nil outside the listener's own group
 
 	sources map[string]*source // fixed once open
 	leaders int                // how many brokers lead the sources' partitions
@@ -86,6 +88,7 @@ func (c *consumer) options() []kgo.Opt {
 		kgo.ConsumerGroup(c.sub.Group),
 		kgo.DisableAutoCommit(),
 		kgo.KeepControlRecords(),
+		kgo.KeepRetryableFetchErrors(), // or one that never clears would stall in silence
 		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()), // we reset, so that we can report it
 		kgo.OnPartitionsAssigned(c.onAssigned),
@@ -115,6 +118,9 @@ func (c *consumer) Start(sink driver.Sink) error {
 	c.member.sink = sink
 	c.conn.AddConsumeTopics(c.topics()...)
 	c.watching.Go(func() { c.watch.run(c.life) })
+	if c.patrol != nil {
+		c.watching.Go(func() { c.patrol.run(c.life) })
+	}
 	return nil
 }
 
@@ -149,8 +155,11 @@ func (c *consumer) drop() {
 	c.producer.drop()
 }
 
-// fail makes Fetch return err, unless it has an earlier one.
+// fail ends the listener with the first error that it is given. Fetch returns that
+// too, but a full engine does not fetch.
 func (c *consumer) fail(err error) {
-	c.fatal.CompareAndSwap(nil, &err)
+	if c.fatal.CompareAndSwap(nil, &err) {
+		c.sub.Fail(fmt.Errorf("kafka: %w", err))
+	}
 	c.gate.clear()
 }

@@ -55,8 +55,12 @@ func (p *producer) deliver(ctx context.Context, parcels []parcel) []error {
 
 // addressAll returns the parcels that can be sent.
 func (d *delivery) addressAll(ctx context.Context, parcels []parcel) []parcel {
-	kept := 0
+	kept, missing := 0, d.missingReplyTopics(ctx, parcels)
 	for i := range parcels {
+		if parcels[i].Reply && missing[parcels[i].Topic] {
+			d.fail(&parcels[i], replyTopicGone(parcels[i].Topic))
+			continue
+		}
 		if d.isBlocked(&parcels[i]) {
 			continue
 		}
@@ -93,7 +97,16 @@ func (d *delivery) send(ctx context.Context, run []parcel, alone bool) []error {
 	if err != nil {
 		return []error{err}
 	}
-	return d.fly(ctx, client, run)
+	// The solo client places no record while it is behind on a topic that has grown.
+	began := time.Now()
+	for {
+		errs := d.fly(ctx, client, run)
+		if errs == nil || errs[0] == nil || !isUnplaced(errs[0]) || time.Since(began) > answerPatience {
+			return errs
+		}
+		client.ForceMetadataRefresh()
+		sleep(ctx, backoff(1))
+	}
 }
 
 // retries reports whether a failed parcel goes again, and fails it if not.

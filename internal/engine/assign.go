@@ -172,7 +172,7 @@ func (e *Engine) drain(parts []*partition, graceEnd time.Time, forGood bool) (ov
 	}
 	round := e.commitSoon()
 	stored := func() bool {
-		return e.committed(round) || !slices.ContainsFunc(parts, func(p *partition) bool { return !p.closed })
+		return e.committed(round) && !slices.ContainsFunc(parts, isBehind) || !slices.ContainsFunc(parts, func(p *partition) bool { return !p.closed })
 	}
 	if !e.await(&e.changed, farewell(graceEnd), stored) {
 		e.report(driver.NewEvent(driver.CommitFailed, "gave up on the last commit: some finished records will be read again", e.commitErr))

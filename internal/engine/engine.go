@@ -79,7 +79,8 @@ func New(cfg Config) *Engine {
 	e.log.init(cfg.Logger)
 	e.changed.L, e.room.L, e.commitWake.L = e, e, e
 	e.destinations = map[address]*destination{}
-	e.share, e.rewinds, e.interruptFetch = cfg.Buffer, map[*driver.Assignment]int64{}, func() {}
+	e.share, e.budget = cfg.Buffer, firstBudget
+	e.rewinds, e.interruptFetch = map[*driver.Assignment]int64{}, func() {}
 	return e
 }
 

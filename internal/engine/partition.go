@@ -25,6 +25,8 @@ type partition struct {
 	stream      *Call // the call that is working through the backlog
 	calls       int   // lanes held by running calls
 	unconfirmed int   // writes
+	staged      int   // writes that wait for a transaction
+	publishedIn int   // the last round that took some of them
 
 	queued       bool // in Engine.ready
 	paused       bool // for holding its share
@@ -39,6 +41,7 @@ type partition struct {
 	draining     bool // nothing new may start
 	leaving      bool // drained: the next commit is its last
 	frozen       bool // OnRevoke failed: the last commit stores no new progress
+	behind       bool // the last commit had no room for all its writes
 	closed       bool
 
 	seekTo *int64 // where it starts again once drained
