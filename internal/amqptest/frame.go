@@ -46,7 +46,8 @@ func readFrame(r io.Reader) ([]byte, error) {
 		return nil, err
 	}
 	const endMarkSize = 1
-	raw := append(header, make([]byte, binary.BigEndian.Uint32(header[3:])+endMarkSize)...)
+	raw := make([]byte, frameHeaderSize+binary.BigEndian.Uint32(header[3:])+endMarkSize)
+	copy(raw, header)
 	_, err := io.ReadFull(r, raw[frameHeaderSize:])
 	return raw, err
 }
