@@ -51,8 +51,8 @@ type Broker struct {
 	// must be in Queues with the argument "x-dead-letter-exchange".
 	RejectToDLX bool
 
-	// DeadLetterExchange is where dead letters are published. Empty means straight to
-	// the dead-letter queue.
+	// DeadLetterExchange is where dead letters are published, unless the policy names a
+	// queue. Empty means straight to the dead-letter queue.
 	DeadLetterExchange string
 
 	// PublishTimeout is the longest wait for the broker to confirm a publish. Zero

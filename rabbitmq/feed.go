@@ -108,7 +108,7 @@ func (f *feed) receive(ctx context.Context, d *amqp.Delivery, open bool) error {
 	m := &receipt{offset: f.next, tag: d.DeliveryTag}
 	var history driver.History
 	m.record, history = recordOf(d, f.queue, m.offset)
-	if d.Redelivered {
+	if d.Redelivered || f.moveAt == 1 { // under so low a limit, even the first delivery is the last
 		if moved, err := f.receiveAgain(ctx, *d, m, &history); moved || err != nil {
 			return err
 		}

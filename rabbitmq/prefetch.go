@@ -2,6 +2,7 @@ package rabbitmq
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -48,7 +49,13 @@ func (f *feed) consumerTag() string {
 // clip leaves room in a name for a suffix.
 func clip(name string) string { return strings.ToValidUTF8(name[:min(len(name), 200)], "") }
 
-func (f *feed) full() bool { return f.heldSince(f.window.since) >= f.window.prefetch }
+// full reports whether the broker may be waiting for acknowledgements.
+func (f *feed) full() bool {
+	// Above a certain prefetch, Qpid resumes only once it can send several messages.
+	const qpidHighPrefetch, qpidBatch = 100, 10
+	credit := f.window.prefetch - f.heldSince(f.window.since)
+	return credit <= 0 || f.conn.qpid && f.window.prefetch > qpidHighPrefetch && credit <= qpidBatch
+}
 
 // review changes the prefetch if it no longer suits the workers.
 func (f *feed) review(ctx context.Context) error {
@@ -65,7 +72,8 @@ func (f *feed) review(ctx context.Context) error {
 		return nil
 	case f.conn.qpid: // where the prefetch is the channel's, and changes at once
 		f.window.prefetch = min(min(d.held, d.appetite)+more, math.MaxUint16)
-		return f.channel.Qos(f.window.prefetch, 0, false)
+		// A consumer that waits for more credit stays asleep through a new prefetch, but not a pause.
+		return errors.Join(f.channel.Qos(f.window.prefetch, 0, false), f.channel.Flow(false), f.channel.Flow(true))
 	default:
 		return f.replaceConsumer(ctx, more)
 	}

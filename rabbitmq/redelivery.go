@@ -37,7 +37,7 @@ func moveAt(limit int64) int64 {
 // receiveAgain works out what is known of a message that has been delivered before. One
 // that nears the delivery limit it moves to the tail instead (I8).
 func (f *feed) receiveAgain(ctx context.Context, d amqp.Delivery, m *receipt, history *driver.History) (moved bool, err error) {
-	if len(f.owed) > 0 { // neither an ack time-out nor a lost connection resets a count of attempts
+	if d.Redelivered && len(f.owed) > 0 { // neither an ack time-out nor a lost connection resets a count of attempts
 		id := likenessOf(&m.record)
 		history.Attempts = max(history.Attempts, f.owed[id])
 		delete(f.owed, id)
