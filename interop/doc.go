@@ -2,5 +2,5 @@
 // the directory spring. The tests build it and run it, so they need Maven and
 // Java 17 as well as real brokers:
 //
-//	scripts/with-brokers kafka -- go test -tags brokers ./interop
+//	scripts/with-brokers kafka rabbitmq -- go test -tags brokers ./interop
 package interop

@@ -14,43 +14,54 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/hearken-go/hearken"
+	"github.com/hearken-go/hearken/internal/amqptest"
 	"github.com/hearken-go/hearken/internal/kafkatest"
 	"github.com/hearken-go/hearken/kafka"
 )
 
+var cases = map[string]func(*testing.T, *fixture){
+	"SpringReadsOurDeadLetters":  springReadsOurDeadLetters,
+	"WeReadSpringsDeadLetters":   weReadSpringsDeadLetters,
+	"ExponentialChain":           exponentialChain.changesHands,
+	"FixedChain":                 fixedChain.changesHands,
+	"CustomChain":                customChain.changesHands,
+	"ReplyingTemplateCallsUs":    replyingTemplateCallsUs,
+	"RequestCallsSendToListener": requestCallsSendToListener,
+
+	"RabbitListenerReadsWhatWeForward": rabbitListenerReadsWhatWeForward,
+	"RabbitRecovererWritesWhatWeRead":  rabbitRecovererWritesWhatWeRead,
+	"RabbitTemplateCallsUs":            rabbitTemplateCallsUs,
+	"RabbitListenerAnswersRequest":     rabbitListenerAnswersRequest,
+}
+
 // TestSpring holds every case, so that they share one JVM.
 func TestSpring(t *testing.T) {
 	kafkatest.OnReal(t, func(t *testing.T, cluster *kafkatest.Cluster) {
-		f := &fixture{cluster: cluster, prefix: kafkatest.Name("interop")}
-		t.Cleanup(func() { f.deleteTopics(t) })
-		f.spring = startService(t, "interop.prefix="+f.prefix, "interop.kafka="+strings.Join(cluster.Seeds, ","))
+		amqptest.OnRabbitMQ(t, func(t *testing.T, rabbit *amqptest.Server) {
+			f := &fixture{cluster: cluster, rabbit: rabbit, prefix: kafkatest.Name("interop")}
+			t.Cleanup(func() { f.deleteTopics(t) })
+			f.spring = startService(t, "interop.prefix="+f.prefix,
+				"interop.kafka="+strings.Join(cluster.Seeds, ","), "interop.rabbitmq="+rabbit.URL)
 
-		cases := map[string]func(*testing.T, *fixture){
-			"SpringReadsOurDeadLetters":  springReadsOurDeadLetters,
-			"WeReadSpringsDeadLetters":   weReadSpringsDeadLetters,
-			"ExponentialChain":           exponentialChain.changesHands,
-			"FixedChain":                 fixedChain.changesHands,
-			"CustomChain":                customChain.changesHands,
-			"ReplyingTemplateCallsUs":    replyingTemplateCallsUs,
-			"RequestCallsSendToListener": requestCallsSendToListener,
-		}
-		// The cases mostly wait, and t.Parallel would run only one for each core.
-		var running sync.WaitGroup
-		for name, test := range cases {
-			running.Go(func() { t.Run(name, func(t *testing.T) { test(t, f) }) })
-		}
-		running.Wait()
+			// The cases mostly wait, and t.Parallel would run only one for each core.
+			var running sync.WaitGroup
+			for name, test := range cases {
+				running.Go(func() { t.Run(name, func(t *testing.T) { test(t, f) }) })
+			}
+			running.Wait()
+		})
 	})
 }
 
-// A fixture is the Spring service and the cluster that it shares with Hearken.
+// A fixture is the Spring service and the brokers that it shares with Hearken.
 type fixture struct {
 	spring  *service
 	cluster *kafkatest.Cluster
+	rabbit  *amqptest.Server
 	prefix  string
 }
 
-// name is a topic's or group's full name, as the service forms it too.
+// name is the full name of a topic, group or queue, as the service forms it too.
 func (f *fixture) name(short string) string { return f.prefix + "-" + short }
 
 func (f *fixture) broker() *kafka.Broker { return &kafka.Broker{Seeds: f.cluster.Seeds} }
