@@ -37,6 +37,7 @@ func flatten(byTopic map[string][]int32) []topicPartition {
 // A claim is the driver's side of one assignment.
 type claim struct {
 	*driver.Assignment
+	source *source
 
 	// next is where fetching goes on, and epoch the last of epochs. Only the
 	// fetching goroutine uses them.
@@ -50,9 +51,12 @@ type claim struct {
 	published driver.Progress // as the last transaction stored it; only commits use it
 	paused    bool            // by the engine; under the lock of the claims
 
-	mu     sync.Mutex
-	done   int64 // the highest offset that the engine has asked to commit
-	epochs []epochStart
+	mu        sync.Mutex
+	done      int64 // the last offset that the engine has asked to commit
+	epochs    []epochStart
+	inherited int64   // the stored horizon, until a seek
+	located   []int64 // where seeks may go
+	moved     bool    // by a seek, which no commit has yet allowed for
 }
 
 // An epochStart says which leader wrote the records from an offset on.
@@ -61,15 +65,18 @@ type epochStart struct {
 	epoch  int32
 }
 
-func newClaim(tp topicPartition, stored driver.Progress, epoch storedEpochs) *claim {
+func newClaim(partition int32, at position) *claim {
 	return &claim{
-		Assignment:   &driver.Assignment{Topic: tp.topic, Partition: tp.partition, Stored: stored},
-		next:         stored.Offset,
-		epoch:        epoch.offset,
-		horizonEpoch: epoch.horizon,
-		published:    stored,
-		done:         stored.Offset,
-		epochs:       []epochStart{{stored.Offset, epoch.offset}},
+		Assignment:   &driver.Assignment{Topic: at.source.name, Partition: partition, Internal: at.source.internal(), Stored: at.Progress},
+		source:       at.source,
+		next:         at.Offset,
+		epoch:        at.epoch.offset,
+		horizonEpoch: at.epoch.horizon,
+		unchecked:    at.unchecked,
+		published:    at.Progress,
+		done:         at.Offset,
+		epochs:       []epochStart{{at.Offset, at.epoch.offset}},
+		inherited:    at.Horizon,
 	}
 }
 
@@ -95,23 +102,30 @@ func (c *claim) epochAt(offset int64) int32 {
 }
 
 // checkpoint encodes progress with the epoch by which the next owner can tell if the log was cut inside it.
-func (c *claim) checkpoint(p driver.Progress, topicID [16]byte, limit int) string {
+func (c *claim) checkpoint(p driver.Progress, limit int) string {
+	c.mu.Lock()
+	inherited := c.inherited
+	c.mu.Unlock()
 	epoch := c.horizonEpoch // fetching may not have reached the stored horizon
 	switch horizon := checkpoint.Covers(p, limit); {
 	case horizon == p.Offset:
 		epoch = noEpoch
-	case horizon > c.Stored.Horizon:
+	case horizon > inherited:
 		epoch = c.epochAt(horizon - 1)
 	}
-	return checkpoint.Encode(p, topicID, epoch, limit)
+	return checkpoint.Encode(p, c.source.id, epoch, limit)
 }
 
-// finish notes that all below offset is done, and returns what to commit. With
+// finish notes that all below p.Offset is done, and returns what to commit. With
 // the epoch, the next owner can tell if the log was cut and has grown back.
-func (c *claim) finish(offset int64) kgo.EpochOffset {
+func (c *claim) finish(p driver.Progress) kgo.EpochOffset {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.done = max(c.done, offset)
+	offset := p.Offset
+	c.done = offset
+	if c.landsSeek(p) { // it may lie in an epoch that fetching has not seen
+		return kgo.EpochOffset{Epoch: noEpoch, Offset: offset}
+	}
 	for i, start := range slices.Backward(c.epochs) {
 		if start.offset <= offset {
 			c.epochs = c.epochs[i:]

@@ -46,9 +46,9 @@ func (c *consumer) entries(commits []driver.Commit) []entry {
 		}
 		progress, limit := commit.Progress, c.metadataLimit
 		if c.member.transactional() {
-			progress, limit = keepHorizon(progress, claim.published, limit)
+			progress, limit = keepHorizon(progress, claim.floor(progress), limit)
 		}
-		entries = append(entries, entry{claim, progress, claim.finish(progress.Offset), claim.checkpoint(progress, c.sources[claim.Topic].id, limit)})
+		entries = append(entries, entry{claim, progress, claim.finish(progress), claim.checkpoint(progress, limit)})
 	}
 	return entries
 }
@@ -79,21 +79,21 @@ func (c *consumer) explainCommit(err error) error {
 
 // commit makes one request.
 func (c *consumer) commit(ctx context.Context, entries []entry) (err error) {
-	offsets := map[string]map[int32]kgo.EpochOffset{}
+	if c.fixed() {
+		return c.commitFixed(ctx, entries)
+	}
+	reached := cursors{}
 	byPartition := make(map[topicPartition]*entry, len(entries))
 	for i, entry := range entries {
 		tp := partitionOf(entry.claim.Assignment)
-		if offsets[tp.topic] == nil {
-			offsets[tp.topic] = map[int32]kgo.EpochOffset{}
-		}
-		offsets[tp.topic][tp.partition], byPartition[tp] = entry.at, &entries[i]
+		reached[tp], byPartition[tp] = entry.at, &entries[i]
 	}
 
 	ctx = kgo.PreCommitFnContext(ctx, func(req *kmsg.OffsetCommitRequest) error {
 		c.annotate(req, byPartition)
 		return nil
 	})
-	c.conn.CommitOffsetsSync(ctx, offsets, func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, reqErr error) {
+	c.conn.CommitOffsetsSync(ctx, reached.epochOffsets(), func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, reqErr error) {
 		if err = reqErr; err == nil {
 			err = commitError(resp)
 		}

@@ -3,8 +3,6 @@ package kafka
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -23,11 +21,11 @@ type consumer struct {
 	producer *producer
 	sizer    *sizer
 	watch    *watch
-	patrol   *patrol // nil outside the listener's own group
 
-	sources map[string]*source // fixed once open
-	leaders int                // how many brokers lead the sources' partitions
+	// searches look for more sources while the consumer runs. Only the listener's own group has any.
+	searches []func(context.Context)
 
+	sources sources
 	claims  claims
 	gate    gate
 	slabs   slabPool
@@ -43,22 +41,13 @@ type consumer struct {
 	fatal    atomic.Pointer[error]
 }
 
-// A source is a topic that the consumer reads.
-type source struct {
-	id            [16]byte
-	retry         *retryTopic // nil for one of the listener's own topics
-	leaders       map[int32]bool
-	partitions    int          // once open, for the watch alone
-	timestampType atomic.Int32 // of the last record fetched
-}
-
 // newConsumer does no I/O.
 func newConsumer(set *settings, sub driver.Subscription) (*consumer, error) {
 	c := &consumer{
 		set:           set,
 		sub:           sub,
 		sizer:         newSizer(set, sub.BufferRecords, sub.BufferBytes),
-		sources:       map[string]*source{},
+		sources:       sources{byName: map[string]*source{}},
 		claims:        claims{live: map[topicPartition]*claim{}},
 		member:        membership{unplaced: map[topicPartition]bool{}},
 		metadataLimit: checkpoint.DefaultLimit,
@@ -82,45 +71,45 @@ func newConsumer(set *settings, sub driver.Subscription) (*consumer, error) {
 }
 
 // options are those that the guarantees rest on. The client joins the group only
-// when Start gives it topics.
+// when it is given topics.
 func (c *consumer) options() []kgo.Opt {
-	return []kgo.Opt{
-		kgo.ConsumerGroup(c.sub.Group),
-		kgo.DisableAutoCommit(),
+	opts := []kgo.Opt{
 		kgo.KeepControlRecords(),
 		kgo.KeepRetryableFetchErrors(), // or one that never clears would stall in silence
 		kgo.ConsumeStartOffset(kgo.NewOffset().AtStart()),
 		kgo.ConsumeResetOffset(kgo.NoResetOffset()), // we reset, so that we can report it
+		kgo.WithDecompressor(c.sizer),
+		kgo.WithHooks(c.sizer, c.watch),
+	}
+	if c.fixed() {
+		return opts
+	}
+	return append(opts,
+		kgo.ConsumerGroup(c.sub.Group),
+		kgo.DisableAutoCommit(),
 		kgo.OnPartitionsAssigned(c.onAssigned),
 		kgo.OnOffsetsFetched(c.onOffsetsFetched),
 		kgo.AdjustFetchOffsetsFn(c.place),
 		kgo.OnPartitionsRevoked(c.onRevoked),
 		kgo.OnPartitionsLost(c.onLost),
-		kgo.WithDecompressor(c.sizer),
-		kgo.WithHooks(c.sizer, c.watch),
-	}
+	)
 }
-
-// read adds a topic to those that Start begins on.
-func (c *consumer) read(topic *topicInfo, retry *retryTopic) {
-	c.sources[topic.name] = &source{id: topic.id, retry: retry, leaders: topic.leaders, partitions: topic.partitions}
-	leaders := map[int32]bool{}
-	for _, source := range c.sources {
-		maps.Copy(leaders, source.leaders)
-	}
-	c.leaders = len(leaders)
-}
-
-func (c *consumer) topics() []string { return slices.Collect(maps.Keys(c.sources)) }
 
 // Start implements [driver.Consumer].
 func (c *consumer) Start(sink driver.Sink) error {
 	c.member.sink = sink
-	c.conn.AddConsumeTopics(c.topics()...)
 	c.watching.Go(func() { c.watch.run(c.life) })
-	if c.patrol != nil {
-		c.watching.Go(func() { c.patrol.run(c.life) })
-	}
+	sources := c.sources.all()
+	c.watching.Go(func() {
+		if len(sources) == 0 {
+			c.announceIdle()
+		} else {
+			c.begin(c.life, sources)
+		}
+		for _, search := range c.searches {
+			c.watching.Go(func() { search(c.life) })
+		}
+	})
 	return nil
 }
 

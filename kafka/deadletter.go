@@ -40,7 +40,7 @@ func (c *consumer) DeadLetter(rec *driver.Record, fault *driver.Fault) driver.Ou
 
 func (c *consumer) timestampType(topic string) string {
 	var code int8
-	if source := c.sources[topic]; source != nil {
+	if source := c.sources.named(topic); source != nil {
 		code = int8(source.timestampType.Load())
 	}
 	return timestampTypeName(code)

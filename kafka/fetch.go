@@ -117,7 +117,7 @@ func (c *consumer) take(claim *claim, p *kgo.FetchPartition, lent loans) driver.
 	if kept == 0 {
 		return fetched
 	}
-	source, records := c.sources[claim.Topic], &run{records: p.Records[:kept], slabs: slabs}
+	source, records := claim.source, &run{records: p.Records[:kept], slabs: slabs}
 	if source.retry != nil {
 		source.retry.restore(&fetched, records.records)
 		records.Release()
@@ -135,6 +135,7 @@ func (c *consumer) mend(ctx context.Context, m mishap) error {
 	switch {
 	case errors.Is(m.err, errFetchFull):
 	case isGroup: // the watch has it from its hook
+	case m.topic != "" && c.sources.named(m.topic) == nil: // it has been let go
 	case isLoss:
 		if m.claim != nil {
 			c.reset(m.claim, loss.ConsumedTo, loss.ResetTo)
@@ -183,7 +184,7 @@ func (c *consumer) reposition(ctx context.Context, claim *claim) error {
 		c.ease(ctx)
 		return nil
 	}
-	_, reset := c.landings(tp.topic)
+	_, reset := c.landings(claim.source)
 	switch log := logs[tp]; {
 	case log.start <= from && from <= log.end:
 		c.revalidate(ctx, claim)
@@ -217,24 +218,4 @@ func (c *consumer) reset(claim *claim, from, to int64) {
 	if offset, ok := c.restart(claim, to); ok {
 		c.sub.Report(positionReset(partitionOf(claim.Assignment), from, offset))
 	}
-}
-
-// Rewind implements [driver.Consumer].
-func (c *consumer) Rewind(offsets map[*driver.Assignment]int64) {
-	c.gate.enter(context.Background())
-	defer c.gate.leave()
-	seeks := map[string]map[int32]kgo.EpochOffset{}
-	for a, offset := range offsets {
-		claim := c.claims.of(a)
-		if claim == nil {
-			continue
-		}
-		claim.next = offset
-		if seeks[a.Topic] == nil {
-			seeks[a.Topic] = map[int32]kgo.EpochOffset{}
-		}
-		seeks[a.Topic][a.Partition] = kgo.EpochOffset{Epoch: claim.epochAt(offset), Offset: offset} // with none, the client would miss a cut
-	}
-	c.conn.SetOffsets(seeks)
-	c.slabs.collect() // the client has dropped what it had fetched
 }

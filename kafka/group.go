@@ -56,6 +56,13 @@ func (c *consumer) onAssigned(_ context.Context, _ *kgo.Client, added map[string
 	}
 }
 
+// announceIdle is for a consumer whose pattern matches nothing yet. With no topic, the client does not join.
+func (c *consumer) announceIdle() {
+	c.member.mu.Lock()
+	defer c.member.mu.Unlock()
+	c.assign(nil)
+}
+
 func (c *consumer) onOffsetsFetched(_ context.Context, _ *kgo.Client, resp *kmsg.OffsetFetchResponse) error {
 	c.member.stored = storedOffsets(resp)
 	return nil
@@ -101,20 +108,14 @@ func (c *consumer) place(ctx context.Context, offsets map[string]map[int32]kgo.O
 	}
 
 	c.reportPositions(positions)
-	var made []*claim
-	for tp, position := range positions {
-		claim := newClaim(tp, position.Progress, position.epoch)
-		claim.unchecked = position.unchecked
-		made = append(made, claim)
-		offsets[tp.topic][tp.partition] = kgo.NewOffset().At(position.Offset).WithEpoch(position.epoch.offset)
-	}
 	c.member.mu.Lock()
 	defer c.member.mu.Unlock()
+	made, to := c.claimAll(positions)
 	c.lose(c.claims.among(partitions)) // the client may start a partition over without a revoke
 	c.gate.clear()
 	c.assign(made)
 	c.unsuspend(partitions)
-	return offsets, nil
+	return to.offsets(), nil
 }
 
 // startingPositions waits for every leader under transactions. Without its word a
@@ -170,13 +171,26 @@ func (c *consumer) restart(old *claim, offset int64) (int64, bool) {
 	}
 	c.lose([]*driver.Assignment{old.Assignment})
 	offset = min(offset, old.finished())
-	fresh := newClaim(partitionOf(old.Assignment), driver.At(offset), noEpochs)
+	fresh := newClaim(old.Partition, position{source: old.source, Progress: driver.At(offset), epoch: noEpochs})
 	c.assign([]*claim{fresh})
 	c.Rewind(map[*driver.Assignment]int64{fresh.Assignment: offset})
 	return offset, true
 }
 
 // The methods below need c.member.mu.
+
+// claimAll makes a claim for each position whose source is still read, and says where each is fetched from.
+func (c *consumer) claimAll(positions map[topicPartition]position) ([]*claim, cursors) {
+	var made []*claim
+	to := cursors{}
+	for tp, position := range positions {
+		if c.sources.named(tp.topic) == position.source {
+			made = append(made, newClaim(tp.partition, position))
+			to[tp] = kgo.EpochOffset{Epoch: position.epoch.offset, Offset: position.Offset}
+		}
+	}
+	return made, to
+}
 
 func (c *consumer) assign(made []*claim) {
 	assignments := make([]*driver.Assignment, len(made))
@@ -186,7 +200,7 @@ func (c *consumer) assign(made []*claim) {
 		delete(c.member.unplaced, partitionOf(claim.Assignment))
 		assignments[i] = claim.Assignment
 	}
-	c.sizer.spread(c.leaders, len(c.claims.partitions()))
+	c.sizer.spread(c.sources.leaders(), len(c.claims.partitions()))
 	if c.life.Err() == nil {
 		c.member.joined = true
 		c.member.sink.Assign(assignments)

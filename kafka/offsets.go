@@ -10,6 +10,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/hearken-go/hearken/driver"
 )
 
 // The timestamps by which Kafka lists the two ends of a log.
@@ -101,6 +103,19 @@ type landing struct {
 	exact  bool
 	strict bool // a position outside the log is an error
 	none   bool // so is having no position
+}
+
+func landingAt(p driver.Position) landing {
+	switch p.Kind {
+	case driver.Latest:
+		return landing{at: latest}
+	case driver.AtOffset:
+		return landing{at: p.Offset, exact: true}
+	case driver.AtTime:
+		return landing{at: max(p.Time.UnixMilli(), 0)} // Kafka gives negative times other meanings
+	default:
+		return landing{at: earliest, none: p.Kind == driver.RequireStored}
+	}
 }
 
 func landingOf(optionName string, offset kgo.Offset) (landing, error) {

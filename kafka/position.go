@@ -29,19 +29,23 @@ const leaderPatience = 5 * time.Second
 // A position is where a partition starts, and what there is to say about that.
 type position struct {
 	driver.Progress
+	source    *source
 	epoch     storedEpochs
 	unchecked bool // its checkpoint has not been compared with the log
 	events    []driver.Event
 }
 
 // errNoPosition marks a position that the user's options forbid us to make up.
-var errNoPosition = errors.New("set the group's offset, or give kgo.ConsumeStartOffset and kgo.ConsumeResetOffset a place to start")
+var errNoPosition = errors.New("set the group's offset, or give Listener.Start (or kgo.ConsumeStartOffset) and kgo.ConsumeResetOffset a place to start")
 
 // landings says where a topic is read from with no position, and with one outside the
 // log. The user's options are not for retry topics, where they would skip waiting records.
-func (c *consumer) landings(topic string) (start, reset landing) {
-	if c.sources[topic].retry != nil {
+func (c *consumer) landings(s *source) (start, reset landing) {
+	switch {
+	case s.internal():
 		return landing{at: earliest}, landing{at: earliest}
+	case s.late:
+		return landing{at: earliest}, c.set.reset
 	}
 	return c.set.start, c.set.reset
 }
@@ -74,17 +78,23 @@ func (c *consumer) tryPosition(ctx context.Context, partitions []topicPartition,
 	}
 	positions := make(map[topicPartition]position, len(partitions))
 	unstored, overshot := landingLogs{}, landingLogs{}
+	sources := map[topicPartition]*source{}
 	for _, tp := range partitions {
+		source := c.sources.named(tp.topic)
+		if source == nil {
+			continue // it has been let go
+		}
+		sources[tp] = source
 		log, listed := logs[tp]
 		at, isStored := stored[tp]
 		if !listed {
 			if !isStored || !impatient {
 				return nil, listErr
 			}
-			positions[tp] = c.trust(tp, at)
+			positions[tp] = source.trust(tp, at)
 			continue
 		}
-		start, reset := c.landings(tp.topic)
+		start, reset := c.landings(source)
 		switch {
 		case !isStored && start.none:
 			return nil, fmt.Errorf("group %q has no offset for topic %q, partition %d: %w", c.sub.Group, tp.topic, tp.partition, errNoPosition)
@@ -95,7 +105,7 @@ func (c *consumer) tryPosition(ctx context.Context, partitions []topicPartition,
 		case at.offset > log.end:
 			overshot.add(reset, tp, log)
 		default:
-			p, err := c.resume(ctx, tp, at, log)
+			p, err := c.resume(ctx, source, tp, at, log)
 			if err != nil && (!impatient || ctx.Err() != nil) {
 				return nil, err
 			}
@@ -109,22 +119,22 @@ func (c *consumer) tryPosition(ctx context.Context, partitions []topicPartition,
 	}
 	for tp, offset := range starts {
 		event := driver.NewEvent(driver.NoStoredOffset, fmt.Sprintf("the group has no stored offset, so reading starts at %d", offset), nil)
-		positions[tp] = position{Progress: driver.At(offset), epoch: noEpochs, events: []driver.Event{event.At(tp.topic, tp.partition, offset)}}
+		positions[tp] = position{source: sources[tp], Progress: driver.At(offset), epoch: noEpochs, events: []driver.Event{event.At(tp.topic, tp.partition, offset)}}
 	}
 	resets, err := overshot.resolve(ctx, c.conn.Client, c.set.isolation)
 	if err != nil {
 		return nil, err
 	}
 	for tp, offset := range resets {
-		positions[tp] = position{Progress: driver.At(offset), epoch: noEpochs, events: []driver.Event{positionReset(tp, stored[tp].offset, offset)}}
+		positions[tp] = position{source: sources[tp], Progress: driver.At(offset), epoch: noEpochs, events: []driver.Event{positionReset(tp, stored[tp].offset, offset)}}
 	}
 	return positions, nil
 }
 
 // trust is the position of a stored offset in a log of which nothing is known.
-func (c *consumer) trust(tp topicPartition, stored storedOffset) position {
-	progress, epoch, err := checkpoint.Decode(stored.metadata, stored.offset, c.sources[tp.topic].id)
-	p := position{Progress: progress, epoch: storedEpochs{stored.epoch, epoch}, unchecked: len(progress.Pending) > 0}
+func (s *source) trust(tp topicPartition, stored storedOffset) position {
+	progress, epoch, err := checkpoint.Decode(stored.metadata, stored.offset, s.id)
+	p := position{source: s, Progress: progress, epoch: storedEpochs{stored.epoch, epoch}, unchecked: len(progress.Pending) > 0}
 	if err != nil {
 		p.events = append(p.events, checkpointDiscarded(tp, stored.offset, err))
 	}
@@ -132,8 +142,8 @@ func (c *consumer) trust(tp topicPartition, stored storedOffset) position {
 }
 
 // resume is the position of a stored offset that is not past the log's end. After an error it is unchecked.
-func (c *consumer) resume(ctx context.Context, tp topicPartition, stored storedOffset, log bounds) (p position, err error) {
-	if p = c.trust(tp, stored); p.unchecked {
+func (c *consumer) resume(ctx context.Context, s *source, tp topicPartition, stored storedOffset, log bounds) (p position, err error) {
+	if p = s.trust(tp, stored); p.unchecked {
 		var misfit error
 		misfit, err = checkHorizon(ctx, c.conn.Client, tp, p.Horizon, p.epoch.horizon, log)
 		if p.unchecked = err != nil; misfit != nil {

@@ -118,11 +118,3 @@ func namesOf(topics []*retryTopic) []string {
 	}
 	return names
 }
-
-// abandon stops reading a stray that has been deleted, which is how one is retired.
-func (c *consumer) abandon(topic string) {
-	c.member.mu.Lock()
-	c.lose(c.claims.among(slices.DeleteFunc(c.claims.partitions(), func(tp topicPartition) bool { return tp.topic != topic })))
-	c.member.mu.Unlock()
-	c.conn.PurgeTopicsFromConsuming(topic)
-}

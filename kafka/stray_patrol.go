@@ -5,42 +5,44 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/hearken-go/hearken/driver"
 )
 
-// A patrol reports strays that appear after the start, as when a canary with another
-// delay is withdrawn. It cannot read them: a consumer's topics are fixed once it is open.
-type patrol struct {
-	lead *consumer
-	read map[string]*topicInfo // the strays that were found at the start
-}
+// A patrol finds strays that appear after the start, as when a canary with another delay is withdrawn.
+type patrol struct{ team *team }
 
-func (p *patrol) run(ctx context.Context) {
-	for sleep(ctx, option[time.Duration](p.lead.conn.Client, kgo.MetadataMaxAge)) {
-		p.search(ctx)
+func (p patrol) run(ctx context.Context) {
+	for sleep(ctx, option[time.Duration](p.team.lead().conn.Client, kgo.MetadataMaxAge)) {
+		p.team.extend(ctx, p.search(ctx)...)
 	}
 }
 
-// search passes over what it cannot learn: the watch reports outages, and the next search asks again.
-func (p *patrol) search(ctx context.Context) {
+// search returns the new strays that the team can read, and reports the others if records wait there.
+// It passes over what it cannot learn: the watch reports outages, and the next search asks again.
+func (p patrol) search(ctx context.Context) (found []*source) {
 	ctx, cancel := context.WithTimeout(ctx, strayPatience)
 	defer cancel()
-	c := p.lead
-	strays, topics, err := c.admin.listStrays(ctx, c.set.spring, c.sub)
+	c := p.team.lead()
+	strays, topics, err := c.admin.listStrays(ctx, c.set.spring, p.team.subscription())
 	if err != nil {
-		return
+		return nil
 	}
 	for _, stray := range strays {
-		topic := topics[stray.Name]
-		if old := p.read[stray.Name]; old != nil && old.id == topic.id || c.admin.findReader(ctx, stray) != nil {
+		if p.team.reads(stray.Name) || c.admin.findReader(ctx, stray) != nil {
 			continue
 		}
-		if waiting, err := c.admin.hasUnread(ctx, stray.Group, topic); err == nil && waiting {
+		topic := topics[stray.Name]
+		source, denial := newSource(topic, stray), topic.check("retry topic", kmsg.ACLOperationRead)
+		if denial == nil && p.team.readerOf(source) != nil {
+			found = append(found, source)
+		} else if waiting, err := c.admin.hasUnread(ctx, stray.Group, topic); err == nil && waiting {
 			c.sub.Report(driver.NewEvent(driver.RiskySetting, "records wait in a retry topic that this listener does not read: "+
-				"unless another member has its delay, restart the listener", nil).At(stray.Name, -1, -1))
+				"unless another member has its delay, restart the listener", denial).At(stray.Name, -1, -1))
 		}
 	}
+	return found
 }
 
 // hasUnread reports whether the topic holds records past the group's offsets.

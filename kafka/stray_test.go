@@ -4,7 +4,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kadm"
 
 	"github.com/hearken-go/hearken"
 	"github.com/hearken-go/hearken/internal/kafkatest"
@@ -43,17 +43,33 @@ func TestStraysOfTheOtherNamingSchemeAreRead(t *testing.T) {
 	}
 }
 
-func TestStrayThatAppearsLaterIsReported(t *testing.T) {
+func TestStrayThatAppearsLaterIsRead(t *testing.T) {
+	t.Parallel()
+	eachWayToRead(t, func(t *testing.T, c *cluster, read wayToRead) {
+		group, topic := newGroup(), c.Topic(t, 1)
+		m := read(delaying(t, c, group, topic, succeed, time.Second)).start(brokerOf(c, searchOften()...))
+		m.awaitEvent(hearken.EventStarted)
+
+		stray := retryName(group, topic, time.Millisecond)
+		c.Create(t, stray, 1)
+		c.Produce(t, waitingRecord(stray, time.Millisecond, 0))
+		c.AwaitCommitted(t, group, stray, 0, 1)
+		m.awaitCalls(0, 1)
+		m.finish() // before the stray is deleted
+	})
+}
+
+func TestLateStrayInAnotherGroupIsReported(t *testing.T) {
 	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		group, topic := newGroup(), c.Topic(t, 1)
-		often := []kgo.Opt{kgo.MetadataMinAge(100 * time.Millisecond), kgo.MetadataMaxAge(500 * time.Millisecond)}
-		m := delaying(t, c, group, topic, succeed, time.Second).start(brokerOf(c, often...))
+		m := newMember(t, group, topic, succeed).start(brokerOf(c, searchOften()...))
 		m.awaitEvent(hearken.EventStarted)
 
-		stray := retryName(group, topic, time.Minute)
+		stray := topic + "-retry"
 		c.Create(t, stray, 1)
-		c.Produce(t, waitingRecord(stray, time.Minute, 0))
+		c.Fill(t, stray, 0, 1)
+		storeOffset(t, c, group+"-retry", kadm.Offset{Topic: stray, LeaderEpoch: -1})
 		if event := m.awaitEvent(hearken.EventRiskySetting); event.Topic != stray {
 			t.Errorf("the event names %q, want %q", event.Topic, stray)
 		}

@@ -36,12 +36,13 @@ func (t *team) together(do func(*consumer) error) error {
 func (t *team) Start(sink driver.Sink) error {
 	shared := &sharedSink{sink: sink}
 	joined, join := context.WithCancel(t.lead().life)
-	return t.together(func(c *consumer) error {
-		if c == t.lead() {
-			return c.Start(leadSink{shared, join})
+	for _, c := range t.members[1:] { // first, for the lead may find them more to read
+		if err := c.Start(followerSink{shared, joined.Done(), t.lead().life.Done()}); err != nil {
+			join()
+			return err
 		}
-		return c.Start(followerSink{shared, joined.Done(), t.lead().life.Done()})
-	})
+	}
+	return t.lead().Start(leadSink{shared, join})
 }
 
 // Fetch implements [driver.Consumer]. When one member has records, the others

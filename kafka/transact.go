@@ -20,7 +20,7 @@ import (
 // A transactor adds transactions to the members of a listener (I10). It writes on a
 // client of its own, so that a failure costs no member its place in the group.
 type transactor struct {
-	driver.Consumer
+	seekingConsumer
 	members        []*consumer
 	stopWhenFenced bool
 
@@ -41,21 +41,21 @@ func transactionalID(prefix, unique string) string { return prefix + ":" + uniqu
 
 // newTransactor takes members that have not started, the listener's own group first.
 // On an error the caller closes base.
-func newTransactor(ctx context.Context, base driver.Consumer, members []*consumer, stopWhenFenced bool) (driver.Consumer, error) {
+func newTransactor(ctx context.Context, base seekingConsumer, members []*consumer, stopWhenFenced bool) (driver.Consumer, error) {
 	first := members[0]
 	if first.set.isolation == readUncommitted {
 		return nil, errors.New("ExactlyOnce would handle records of aborted transactions: remove kgo.FetchIsolationLevel from Broker.Options")
 	}
 	id := transactionalID(first.sub.Group, cmp.Or(option[string](first.conn.Client, kgo.InstanceID), rand.Text()))
 	t := &transactor{
-		Consumer:       base,
-		members:        members,
-		stopWhenFenced: stopWhenFenced,
-		turn:           make(chan struct{}, 1),
-		writer:         &txnWriter{set: first.set, id: id, report: first.sub.Report},
-		bare:           bareTxn{txnIdentity: txnIdentity{id: transactionalID(id, "offsets")}},
-		aborted:        make(chan struct{}, 1),
-		unsettled:      make(chan struct{}, 1),
+		seekingConsumer: base,
+		members:         members,
+		stopWhenFenced:  stopWhenFenced,
+		turn:            make(chan struct{}, 1),
+		writer:          &txnWriter{set: first.set, id: id, report: first.sub.Report},
+		bare:            bareTxn{txnIdentity: txnIdentity{id: transactionalID(id, "offsets")}},
+		aborted:         make(chan struct{}, 1),
+		unsettled:       make(chan struct{}, 1),
 	}
 	ctx, cancel := context.WithTimeout(ctx, setupPatience)
 	defer cancel()
@@ -201,5 +201,5 @@ func (t *transactor) Close(ctx context.Context) error {
 	t.bare.abort(ctx, t.members[0].conn.Client)
 	t.writer.close(ctx)
 	<-t.turn
-	return t.Consumer.Close(ctx)
+	return t.seekingConsumer.Close(ctx)
 }

@@ -120,7 +120,7 @@ func (s share) request() (*kmsg.TxnOffsetCommitRequest, error) {
 		i := slices.IndexFunc(req.Topics, func(t kmsg.TxnOffsetCommitRequestTopic) bool { return t.Topic == claim.Topic })
 		if i < 0 {
 			i = len(req.Topics)
-			req.Topics = append(req.Topics, kmsg.TxnOffsetCommitRequestTopic{Topic: claim.Topic, TopicID: c.sources[claim.Topic].id})
+			req.Topics = append(req.Topics, kmsg.TxnOffsetCommitRequestTopic{Topic: claim.Topic, TopicID: claim.source.id})
 		}
 		req.Topics[i].Partitions = append(req.Topics[i].Partitions, kmsg.TxnOffsetCommitRequestTopicPartition{
 			Partition: claim.Partition, Offset: entry.at.Offset, LeaderEpoch: entry.at.Epoch, Metadata: &entry.text,

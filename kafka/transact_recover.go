@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/hearken-go/hearken/driver"
@@ -150,17 +149,9 @@ func (c *consumer) reinstate(ctx context.Context) error {
 		return errEvicted // the positions may be old
 	}
 	maps.DeleteFunc(positions, func(tp topicPartition, _ position) bool { return c.member.suspended[tp] != suspended[tp] })
-	seeks := map[string]map[int32]kgo.EpochOffset{}
-	var made []*claim
-	for tp, position := range positions {
-		if seeks[tp.topic] == nil {
-			seeks[tp.topic] = map[int32]kgo.EpochOffset{}
-		}
-		seeks[tp.topic][tp.partition] = kgo.EpochOffset{Epoch: position.epoch.offset, Offset: position.Offset}
-		made = append(made, newClaim(tp, position.Progress, position.epoch))
-	}
+	made, to := c.claimAll(positions)
 	c.gate.clear() // a poll from before the pause may hold records
-	c.conn.SetOffsets(seeks)
+	c.moveCursors(to)
 	c.assign(made)
 	c.unsuspend(slices.Collect(maps.Keys(positions)))
 	return nil
@@ -170,7 +161,7 @@ func (c *consumer) reinstate(ctx context.Context) error {
 func (c *consumer) stablePositions(ctx context.Context, ended map[topicPartition]*claim) (map[topicPartition]position, error) {
 	stored, err := c.fetchStable(ctx, slices.Collect(maps.Keys(ended)))
 	if err != nil {
-		return nil, fmt.Errorf("read the offsets of group %q: %w", c.sub.Group, explain(err))
+		return nil, err
 	}
 	for tp, old := range ended {
 		if _, ok := stored[tp]; !ok { // looking for the log's end again would skip records
@@ -188,29 +179,42 @@ func (c *consumer) fetchStable(ctx context.Context, partitions []topicPartition)
 	for _, tp := range partitions {
 		byTopic[tp.topic] = append(byTopic[tp.topic], tp.partition)
 	}
-	group := kmsg.NewOffsetFetchRequestGroup()
+	group, unanswered := kmsg.NewOffsetFetchRequestGroup(), 0
 	group.Group = c.sub.Group
 	for topic, asked := range byTopic {
-		group.Topics = append(group.Topics, kmsg.OffsetFetchRequestGroupTopic{Topic: topic, TopicID: c.sources[topic].id, Partitions: asked})
+		if source := c.sources.named(topic); source != nil {
+			group.Topics = append(group.Topics, kmsg.OffsetFetchRequestGroupTopic{Topic: topic, TopicID: source.id, Partitions: asked})
+			unanswered += len(asked)
+		}
+	}
+	if unanswered == 0 {
+		return map[topicPartition]storedOffset{}, nil // an empty request would ask for every offset
 	}
 	req := kmsg.NewPtrOffsetFetchRequest()
 	req.RequireStable, req.Groups = true, []kmsg.OffsetFetchRequestGroup{group}
 	resp, err := req.RequestWith(ctx, c.conn.Client)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = fetchError(resp, unanswered)
 	}
-	err = kerr.ErrorForCode(resp.ErrorCode)
-	answered := 0
+	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
+		return nil, fmt.Errorf("read the offsets of group %q: %w", c.sub.Group, explain(err))
+	}
+	return storedOffsets(resp), nil
+}
+
+// fetchError is nil if the response has a sound answer for that many partitions.
+func fetchError(resp *kmsg.OffsetFetchResponse, unanswered int) error {
+	err := kerr.ErrorForCode(resp.ErrorCode)
 	for _, topic := range resp.Topics {
 		for _, partition := range topic.Partitions {
-			if _, asked := byTopic[topic.Topic]; asked {
-				answered++
+			if topic.Topic != "" { // the client could not name its id
+				unanswered--
 			}
 			err = cmp.Or(err, kerr.ErrorForCode(partition.ErrorCode))
 		}
 	}
-	if err == nil && answered < len(partitions) {
-		err = kerr.UnknownTopicOrPartition
+	if err == nil && unanswered > 0 {
+		return kerr.UnknownTopicOrPartition
 	}
-	return storedOffsets(resp), err
+	return err
 }

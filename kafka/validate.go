@@ -78,8 +78,13 @@ func checkSubscription(sub driver.Subscription, set *settings) error {
 	if sub.Group == "" {
 		problems = append(problems, errors.New("no consumer group: set Listener.Name"))
 	}
-	if len(sub.Topics) == 0 {
-		problems = append(problems, errors.New("no topic to read: set Listener.Topics"))
+	if sub = withFixedTopics(sub); len(sub.Topics) == 0 && sub.Pattern == nil {
+		problems = append(problems, errors.New("no topic to read: set Listener.Topics, Pattern or Partitions"))
+	}
+	fixed := len(sub.Partitions) > 0
+	if fixed && sub.ExactlyOnce {
+		problems = append(problems, fmt.Errorf("with Partitions there is no group to fence a second process that reads them, "+
+			"which ExactlyOnce rests on: use Listener.Topics: %w", errors.ErrUnsupported))
 	}
 	for _, topic := range sub.Topics {
 		if err := checkTopicName(topic); err != nil {
@@ -98,7 +103,7 @@ func checkSubscription(sub driver.Subscription, set *settings) error {
 	if len(problems) == 0 {
 		problems = checkRetryTopics(sub, spring)
 	}
-	if set != nil && sub.Grace > set.rebalanceTimeout {
+	if set != nil && !fixed && sub.Grace > set.rebalanceTimeout {
 		problems = append(problems, fmt.Errorf("a Grace of %v is above the rebalance timeout of %v, so the group would evict a draining member: "+
 			"lower Listener.Grace or raise kgo.RebalanceTimeout in Broker.Options", sub.Grace, set.rebalanceTimeout))
 	}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"slices"
 	"sync"
 	"time"
 
@@ -26,13 +25,12 @@ const (
 	deletedAfter = 4
 )
 
-// A watch reports outages and notices deleted topics. The client retries both in
+// A watch reports outages, deleted topics and the ends of logs. The client retries in
 // silence, and the engine may not call Fetch for a long time.
 type watch struct {
 	consumer *consumer
 	nudged   chan struct{}
-	topics   []string // that the consumer still reads
-	missed   int      // checks in a row that did not find a topic
+	missed   int // checks in a row that did not find a topic
 	stumbles stumbles
 
 	mu       sync.Mutex
@@ -47,7 +45,6 @@ func newWatch(c *consumer) *watch {
 }
 
 func (w *watch) run(ctx context.Context) {
-	w.topics = w.consumer.topics()
 	select {
 	case <-w.nudged: // from before the start, which succeeded
 	default:
@@ -92,7 +89,7 @@ func (w *watch) check(ctx context.Context) error {
 	if err := c.admin.probeGroup(ctx, c.sub.Group); err != nil {
 		return err
 	}
-	if _, err := listOffsets(ctx, c.conn.Client, c.claims.partitions(), latest, readUncommitted); err != nil {
+	if err := w.noteEnds(ctx); err != nil {
 		return err
 	}
 	stumbleErr := w.stumbles.lasting(&c.claims)
@@ -100,6 +97,18 @@ func (w *watch) check(ctx context.Context) error {
 	defer w.mu.Unlock()
 	err := cmp.Or(w.joinErr, w.placeErr, w.fetchErr, stumbleErr)
 	w.fetchErr = nil
+	return err
+}
+
+// noteEnds keeps lag current for partitions that are not being fetched.
+func (w *watch) noteEnds(ctx context.Context) error {
+	c := w.consumer
+	ends, err := listOffsets(ctx, c.conn.Client, c.claims.partitions(), latest, c.set.isolation)
+	for tp, end := range ends {
+		if claim := c.claims.at(tp); claim != nil {
+			c.sub.NoteEnd(claim.Assignment, end)
+		}
+	}
 	return err
 }
 
@@ -119,29 +128,29 @@ var errTopicGone = errors.New("was deleted while the listener read it: run the l
 
 func (w *watch) checkTopics(ctx context.Context) error {
 	c := w.consumer
-	topics, err := c.admin.locate(ctx, false, w.topics...)
+	sources := c.sources.all()
+	topics, err := c.admin.locate(ctx, false, sourceNames(sources)...)
 	if err != nil {
 		w.missed = 0
 		return err
 	}
-	for name, topic := range topics {
+	for _, source := range sources {
+		name, topic := source.name, topics[source.name]
 		if isDenied(topic.err) {
 			return fmt.Errorf("topic %q is denied: grant READ on it: %w", name, topic.err)
 		}
-		source := c.sources[name]
-		if topic.partitions > source.partitions {
-			source.partitions = topic.partitions
+		if partitions := int64(topic.partitions); partitions > source.partitions.Load() {
+			source.partitions.Store(partitions)
 			c.conn.ForceMetadataRefresh() // or the client would take minutes to notice
 		}
 		if topic.missing() || topic.err == nil && topic.id != source.id {
 			if w.missed++; w.missed < deletedAfter {
 				return nil
 			}
-			if source.retry == nil || !source.retry.stray {
+			if !source.optional {
 				return fmt.Errorf("topic %q %w", name, errTopicGone)
 			}
-			c.abandon(name)
-			w.topics = slices.DeleteFunc(w.topics, func(topic string) bool { return topic == name })
+			c.abandon(source)
 		}
 	}
 	w.missed = 0
