@@ -144,16 +144,25 @@ func (c *Call) AwaitAck() error {
 // attempt decodes and handles the call's records once.
 func (c *Call) attempt(ctx context.Context) error {
 	e := c.engine
-	if e.Timeout == 0 && e.Hooks.Attempted == nil {
-		return c.handle(ctx)
-	}
-	c.began = time.Now()
-	if e.Timeout > 0 {
+	switch {
+	case e.Timeout > 0:
+		c.began = time.Now()
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadlineCause(ctx, c.began.Add(e.Timeout), fault.ErrTimeout)
 		defer cancel()
+	case e.Hooks.Attempted != nil:
+		c.began = stopwatchNow(c.began)
 	}
 	return c.handle(ctx)
+}
+
+// stopwatchNow is [time.Now] for measuring a duration, and at half the cost: given an
+// earlier time, it reads only the monotonic clock.
+func stopwatchNow(earlier time.Time) time.Time {
+	if earlier.IsZero() {
+		return time.Now()
+	}
+	return earlier.Add(time.Since(earlier))
 }
 
 func (c *Call) tagTimeout(err error) error {
