@@ -16,6 +16,12 @@ import (
 // subject is the contender that the others are peers of.
 const subject = "hearken"
 
+// These are the subject with hearkenotel's metrics on, and its histogram in the SDK or outside it.
+const (
+	withMetrics   = "hearken-otel"
+	withDurations = "hearken-otel-durations"
+)
+
 // A contender is a program that follows the contract of package trial.
 type contender struct {
 	// workloads are those that it implements, each with the numbers of workers of
@@ -44,6 +50,14 @@ var contenders = map[string]contender{
 			"drain": nil, "json": nil, "poison": nil, "retry": nil,
 			"slow-10k": nil, "slow-100k": nil, "wide": wideGoroutines,
 		},
+	},
+	withMetrics: {
+		build:     goProgram("./contenders/hearken-otel"),
+		workloads: map[string][]int{"json": nil},
+	},
+	withDurations: {
+		build:     goProgram("./contenders/hearken-otel", "-durations"),
+		workloads: map[string][]int{"json": nil},
 	},
 	"bare": {
 		build: goProgram("./contenders/bare"),
@@ -77,10 +91,10 @@ var contenders = map[string]contender{
 
 // goProgram gives each Go contender a binary of its own, so that none pays in
 // memory or start-up for another's dependencies.
-func goProgram(pkg string) builder {
+func goProgram(pkg string, args ...string) builder {
 	return func(ctx context.Context, dir string, _ io.Writer) (program, error) {
 		binary := filepath.Join(dir, filepath.Base(pkg))
-		return program{binary}, runTool(exec.CommandContext(ctx, "go", "build", "-o", binary, pkg))
+		return append(program{binary}, args...), runTool(exec.CommandContext(ctx, "go", "build", "-o", binary, pkg))
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 const (
@@ -86,8 +87,12 @@ func (b *bench) measure(ctx context.Context, name string) (results, error) {
 		}
 		slices.Reverse(field) // so that a drift in the machine's speed favours no one
 	}
-	if runs := all[subject]; b.profiles != "" && len(runs) > 0 {
-		return all, c.profile(ctx, runs[0].workers)
+	for _, e := range field {
+		if _, variant := w.variants[e.name]; b.profiles != "" && (e.name == subject || variant) {
+			if err := c.profile(ctx, e); err != nil {
+				return nil, err
+			}
+		}
 	}
 	return all, nil
 }
@@ -112,15 +117,16 @@ func (c contest) bestWorkers(ctx context.Context, contender string, choices []in
 }
 
 // profile makes a run of its own, because the profiler would distort a counted one.
-func (c contest) profile(ctx context.Context, workers int) error {
-	file, err := filepath.Abs(filepath.Join(c.profiles, c.name+".prof"))
+func (c contest) profile(ctx context.Context, e entrant) error {
+	// Such as json.prof, and json-otel.prof for a variant.
+	file, err := filepath.Abs(filepath.Join(c.profiles, c.name+strings.TrimPrefix(e.name, subject)+".prof"))
 	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(c.profiles, 0o755); err != nil {
 		return err
 	}
-	_, err = c.run(ctx, "profiling to "+file, entrant{name: subject, workers: workers, cpuProfile: file})
+	_, err = c.run(ctx, "profiling to "+file, entrant{name: e.name, workers: e.workers, cpuProfile: file})
 	return err
 }
 

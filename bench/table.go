@@ -37,27 +37,32 @@ func printResults(out io.Writer, name string, load workload, all results) {
 		return
 	}
 	for _, t := range load.targets {
-		printRatio(w, load, all, t)
+		printRatio(w, subject, load, all, t)
 	}
 	for _, peer := range names {
+		if t, ok := load.variants[peer]; ok {
+			printRatio(w, peer, load, all, t)
+			printRatio(w, peer, load, all, target{metric: cpuPerRecord, peer: t.peer})
+			continue
+		}
 		for _, m := range metrics {
 			targeted := slices.ContainsFunc(load.targets, func(t target) bool { return t.metric == m && t.peer == peer })
 			if peer != subject && !targeted {
-				printRatio(w, load, all, target{metric: m, peer: peer})
+				printRatio(w, subject, load, all, target{metric: m, peer: peer})
 			}
 		}
 	}
 	fmt.Fprintln(w)
 }
 
-func printRatio(w io.Writer, load workload, all results, t target) {
-	fmt.Fprintf(w, "%s / %s\t%s\t", subject, t.peer, t.metric.name)
+func printRatio(w io.Writer, name string, load workload, all results, t target) {
+	fmt.Fprintf(w, "%s / %s\t%s\t", name, t.peer, t.metric.name)
 	reference, ok := t.reference(load, all)
 	if !ok {
 		fmt.Fprintf(w, "not run\ttarget %v\n", t)
 		return
 	}
-	switch ratio := t.metric.over(all[subject]).median / reference; {
+	switch ratio := t.metric.over(all[name]).median / reference; {
 	case t.ratio == 0:
 		fmt.Fprintf(w, "%.3fx\tno target\n", ratio)
 	case t.metBy(ratio):

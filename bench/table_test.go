@@ -51,3 +51,23 @@ func TestTableHoldsMediansToTargets(t *testing.T) {
 		}
 	}
 }
+
+func TestTableHoldsAVariantToHearken(t *testing.T) {
+	var out strings.Builder
+	printResults(&out, "json", workloads["json"], results{
+		subject:       {steady(time.Second, time.Second)},
+		withMetrics:   {steady(2*time.Second, 3*time.Second)},
+		withDurations: {steady(1250*time.Millisecond, time.Second)},
+	})
+
+	got := strings.Join(strings.Fields(out.String()), " ")
+	for _, want := range []string{
+		"hearken-otel / hearken records/s 0.500x target at least 0.7x: MISSED",
+		"hearken-otel / hearken CPU/record 3.000x no target",
+		"hearken-otel-durations / hearken records/s 0.800x target at least 0.7x: met",
+	} {
+		if !strings.Contains(got, want) {
+			t.Errorf("no line %q in:%s", want, &out)
+		}
+	}
+}

@@ -8,7 +8,7 @@ const (
 	ideal     = "ideal"      // the rate of workers that lose no time between calls
 )
 
-// A target bounds the ratio of Hearken's median to a peer's.
+// A target bounds the ratio of Hearken's median, or a variant's, to a peer's.
 type target struct {
 	metric *metric
 	peer   string
@@ -29,7 +29,7 @@ func (t target) String() string {
 	return fmt.Sprintf("at most %gx", t.ratio)
 }
 
-// reference returns the figure that Hearken's is divided by, if the peer was run.
+// reference returns the figure that the other is divided by, if the peer was run.
 func (t target) reference(w workload, all results) (figure float64, ok bool) {
 	if t.peer == ideal {
 		return float64(w.workers) / w.sleep.Seconds(), true

@@ -22,6 +22,8 @@ type workload struct {
 	sleep, backoff time.Duration
 
 	targets []target
+	// variants are Hearken with something more turned on, each with a target of its own.
+	variants map[string]target
 }
 
 // A fixture is a workload's side of the broker.
@@ -49,7 +51,8 @@ var workloads = map[string]workload{
 	// The handler gets a decoded order.
 	"json": {
 		task: "json", prepare: consume, data: large, value: amountCents,
-		targets: []target{{rate, "spring", 2}},
+		targets:  []target{{rate, "spring", 2}},
+		variants: map[string]target{withMetrics: {rate, subject, 0.7}, withDurations: {rate, subject, 0.7}},
 	},
 	// The handler fails the faulty orders for good.
 	"poison": {
