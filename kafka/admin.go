@@ -230,6 +230,18 @@ func (a *admin) probeGroup(ctx context.Context, group string) error {
 	}
 }
 
+// probeTransactions finds out early that the group's transactional ids are denied, so that one
+// error can name that with the rest. The first transaction's start reports any other problem.
+func (a *admin) probeTransactions(ctx context.Context, group string) error {
+	ctx, cancel := context.WithTimeout(ctx, time.Second) // a denial is prompt, unlike a new cluster's coordinator
+	defer cancel()
+	id := transactionalID(group, option[string](a.client, kgo.InstanceID))
+	if err := kadm.NewClient(a.client).FindTxnCoordinators(ctx, id)[id].Err; errors.Is(err, kerr.TransactionalIDAuthorizationFailed) {
+		return idDenied(id, err)
+	}
+	return nil
+}
+
 func groupDenied(group string, err error) error {
 	return fmt.Errorf("group %q is denied: grant READ on it: %w", group, err)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -30,10 +29,10 @@ type provisioner struct {
 // provision declares the topics, and checks and completes what sub reads and
 // writes. It returns all of those topics.
 func provision(ctx context.Context, a *admin, set *settings, sub driver.Subscription) (map[string]*topicInfo, error) {
-	deadLetters, retries := deadLetterSources(sub, set.spring), set.spring.retryTopics(sub)
-	names := slices.AppendSeq(slices.Concat(sub.Topics, namesOf(retries)), maps.Keys(deadLetters))
-	for _, spec := range set.declared {
-		names = append(names, spec.Name)
+	uses := topicUses(set, sub)
+	names := make([]string, len(uses))
+	for i, use := range uses {
+		names[i] = use.name
 	}
 	topics, err := a.describe(ctx, false, names...)
 	if err != nil {
@@ -41,23 +40,27 @@ func provision(ctx context.Context, a *admin, set *settings, sub driver.Subscrip
 	}
 
 	p := provisioner{admin: a, topics: topics, named: map[string]bool{}}
-	for _, spec := range set.declared {
-		p.note(spec.Name, p.declare(ctx, spec))
-	}
-	for _, name := range sub.Topics {
-		p.note(name, p.checkSource(ctx, name))
-	}
-	for _, name := range slices.Sorted(maps.Keys(deadLetters)) {
-		if !p.named[name] {
-			p.note(name, p.ensureDeadLetter(ctx, name, deadLetters[name]))
+	for _, use := range uses {
+		if !p.named[use.name] {
+			problem := use.provide(ctx, &p)
+			p.note(use.name, cmp.Or(topics[use.name].denial(use.role, operationsOn(use.name, uses)...), problem))
 		}
 	}
-	for _, retry := range retries {
-		if !p.named[retry.Name] {
-			p.note(retry.Name, p.ensureRetry(ctx, retry))
-		}
+	if sub.ExactlyOnce {
+		p.problems = append(p.problems, a.probeTransactions(ctx, sub.Group))
 	}
 	return topics, errors.Join(p.problems...)
+}
+
+// operationsOn gathers what all the uses of a topic do with it.
+func operationsOn(topic string, uses []topicUse) []kmsg.ACLOperation {
+	var operations []kmsg.ACLOperation
+	for _, use := range uses {
+		if use.name == topic {
+			operations = append(operations, use.operations...)
+		}
+	}
+	return operations
 }
 
 // deadLetterSources maps each dead-letter topic to the topics that feed it.
@@ -156,13 +159,23 @@ func (p *provisioner) warn(role string, topic *topicInfo, risks []string) {
 func (t *topicInfo) check(role string, op kmsg.ACLOperation) error {
 	switch {
 	case t.denies(op):
-		return fmt.Errorf("%s %q is denied: grant %v on it: %w", role, t.name, op, kerr.TopicAuthorizationFailed)
+		return t.denial(role, op)
 	case t.missing():
 		return fmt.Errorf("%s %q does not exist: check the name, or create it: %w", role, t.name, t.err)
 	case t.err != nil:
 		return fmt.Errorf("%s %q: %w", role, t.name, t.err)
 	}
 	return nil
+}
+
+// denial names those of the operations that the broker refuses. It is nil if there are none.
+func (t *topicInfo) denial(role string, operations ...kmsg.ACLOperation) error {
+	denied := slices.DeleteFunc(slices.Clone(operations), func(op kmsg.ACLOperation) bool { return !t.denies(op) })
+	if len(denied) == 0 {
+		return nil
+	}
+	grants := strings.Join(fewest(operationNames(denied...)), " and ")
+	return fmt.Errorf("%s %q is denied: grant %s on it: %w", role, t.name, grants, kerr.TopicAuthorizationFailed)
 }
 
 // deadLetterSpec is a topic that can hold any record of the sources, for ever.
