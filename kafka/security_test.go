@@ -1,16 +1,10 @@
 package kafka_test
 
 import (
-	"crypto/ed25519"
-	"crypto/rand"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"net"
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
@@ -24,8 +18,8 @@ import (
 
 const password = "correct horse"
 
-func login(user, password string) kgo.Opt {
-	return kgo.SASL(scram.Auth{User: user, Pass: password}.AsSha256Mechanism())
+func login(password string) kgo.Opt {
+	return kgo.SASL(scram.Auth{User: "app", Pass: password}.AsSha256Mechanism())
 }
 
 func allow(resource kmsg.ACLResourceType, name string, op kmsg.ACLOperation) kfake.ACL {
@@ -47,26 +41,10 @@ var (
 // "app" who has the ACLs. The option trusts its certificate.
 func lockedDown(t *testing.T, acls ...kfake.ACL) (*cluster, kgo.Opt) {
 	t.Helper()
-	public, private, err := ed25519.GenerateKey(nil)
-	must(t, err)
-	template := &x509.Certificate{NotAfter: time.Now().Add(time.Hour), IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)}}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, public, private)
-	must(t, err)
-	certificate, err := x509.ParseCertificate(der)
-	must(t, err)
-	roots := x509.NewCertPool()
-	roots.AddCert(certificate)
-	trust := kgo.DialTLSConfig(&tls.Config{RootCAs: roots})
-
-	c := kafkatest.SecureFake(t, []kgo.Opt{trust, login("admin", password)},
-		kfake.NumBrokers(1),
-		kfake.TLS(&tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}}}),
-		kfake.EnableSASL(), kfake.EnableACLs(),
-		kfake.Superuser("SCRAM-SHA-256", "admin", password),
-		kfake.User("SCRAM-SHA-256", "app", password, acls...))
+	c := kafkatest.LockedFake(t, kfake.User("SCRAM-SHA-256", "app", password, acls...))
 	c.Create(t, "orders", 1)
 	c.Fill(t, "orders", 0, 1)
-	return c, trust
+	return c.Cluster, c.Trust
 }
 
 func TestTLSAndSCRAMWithTheFewestACLs(t *testing.T) {
@@ -75,7 +53,7 @@ func TestTLSAndSCRAMWithTheFewestACLs(t *testing.T) {
 	c.Create(t, "orders-dlt", 1)
 	// Too large for a shared batch, so the second client must have the options too.
 	c.Produce(t, &kgo.Record{Topic: "orders", Value: noise(1_040_000)})
-	m := newMember(t, "billing", "orders", poison).start(brokerOf(c, trust, login("app", password)))
+	m := newMember(t, "billing", "orders", poison).start(brokerOf(c, trust, login(password)))
 
 	c.AwaitCommitted(t, "billing", "orders", 0, 2)
 	if got := len(c.ReadAll(t, "orders-dlt")); got != 2 {
@@ -93,10 +71,10 @@ func TestWrongTLSOrCredentials(t *testing.T) {
 		opts []kgo.Opt
 		want string
 	}{
-		"no TLS":          {[]kgo.Opt{login("app", password)}, "kgo.DialTLSConfig"},
-		"unknown CA":      {[]kgo.Opt{kgo.DialTLS(), login("app", password)}, "RootCAs"},
+		"no TLS":          {[]kgo.Opt{login(password)}, "kgo.DialTLSConfig"},
+		"unknown CA":      {[]kgo.Opt{kgo.DialTLS(), login(password)}, "RootCAs"},
 		"no credentials":  {[]kgo.Opt{trust}, "kgo.SASL"},
-		"wrong password":  {[]kgo.Opt{trust, login("app", "hunter2")}, "kgo.SASL"},
+		"wrong password":  {[]kgo.Opt{trust, login("hunter2")}, "kgo.SASL"},
 		"wrong mechanism": {[]kgo.Opt{trust, kgo.SASL(scram.Auth{User: "app", Pass: "hunter2"}.AsSha512Mechanism())}, "kgo.SASL"},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -128,7 +106,7 @@ func TestMissingACLIsNamed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			c, trust := lockedDown(t, tt.acls...)
 			c.Create(t, "orders-dlt", 1)
-			wantError(t, refusal(t, newMember(t, "billing", "orders", succeed), brokerOf(c, trust, login("app", password))), tt.want...)
+			wantError(t, refusal(t, newMember(t, "billing", "orders", succeed), brokerOf(c, trust, login(password))), tt.want...)
 		})
 	}
 }
@@ -136,7 +114,7 @@ func TestMissingACLIsNamed(t *testing.T) {
 func TestDeniedCreationNamesAllThatIsMissing(t *testing.T) {
 	t.Parallel()
 	c, trust := lockedDown(t, readGroup, readTopic, writeDeadLetter, allow(kmsg.ACLResourceTypeTopic, "audit", kmsg.ACLOperationWrite))
-	broker := brokerOf(c, trust, login("app", password))
+	broker := brokerOf(c, trust, login(password))
 	broker.Topics = []kafka.Topic{{Name: "audit"}}
 	wantError(t, refusal(t, newMember(t, "billing", "orders", succeed), broker), `"audit" does not exist`, `"orders-dlt" does not exist`, "grant CREATE")
 }
@@ -145,7 +123,7 @@ func TestPublishToADeniedTopicIsRefused(t *testing.T) {
 	t.Parallel()
 	c, trust := lockedDown(t, readTopic, writeDeadLetter)
 	c.Create(t, "orders-dlt", 1)
-	errs := publishEach(t, brokerOf(c, trust, login("app", password)), []outgoing{{Topic: "orders"}, {Topic: "orders-dlt"}, {Topic: "unseen"}})
+	errs := publishEach(t, brokerOf(c, trust, login(password)), []outgoing{{Topic: "orders"}, {Topic: "orders-dlt"}, {Topic: "unseen"}})
 	if got := refusedAmong(t, errs); !slices.Equal(got, []int{0, 2}) {
 		t.Fatalf("refused %v, want 0 and 2", got)
 	}

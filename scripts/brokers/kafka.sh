@@ -7,18 +7,43 @@
 #
 # KAFKA_VERSION picks the release, KAFKA_PORT fixes the port, and KAFKA_EXTRA adds
 # lines to server.properties.
+#
+# KAFKA_KEYSTORE makes it secure: TLS with that PEM file's key and certificate, SCRAM-SHA-512,
+# and nothing allowed without an ACL but to the user "admin", whose password is KAFKA_PASSWORD.
 set -euo pipefail
 # shellcheck source=scripts/lib.sh
 source "$(dirname "$0")/../lib.sh"
 
+# secure_properties PORT CONTROLLER prints the lines that override the plain ones. The
+# node talks to itself in plain text, as ANONYMOUS, on ports that clients are not told of.
+secure_properties() {
+	local internal
+	internal=$(free_port "$1" "$2")
+	cat <<-CONF
+		listeners=SASL_SSL://127.0.0.1:$1,CONTROLLER://127.0.0.1:$2,PLAINTEXT://127.0.0.1:$internal
+		advertised.listeners=SASL_SSL://127.0.0.1:$1,PLAINTEXT://127.0.0.1:$internal
+		listener.security.protocol.map=SASL_SSL:SASL_SSL,CONTROLLER:PLAINTEXT,PLAINTEXT:PLAINTEXT
+		ssl.keystore.type=PEM
+		ssl.keystore.location=$KAFKA_KEYSTORE
+		sasl.enabled.mechanisms=SCRAM-SHA-512
+		listener.name.sasl_ssl.scram-sha-512.sasl.jaas.config=org.apache.kafka.common.security.scram.ScramLoginModule required;
+		authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
+		super.users=User:admin;User:ANONYMOUS
+	CONF
+}
+
 start() {
-	local dir=$1 version=${KAFKA_VERSION:-4.4.0} port controller
+	local dir=$1 version=${KAFKA_VERSION:-4.4.0} port controller secure='' format=(format -t AAAAAAAAAAAAAAAAAAAAAg)
 	local home=$cache/kafka/$version
 	need_java 17
 	maven_fetch "$home" "org.apache.kafka:kafka_2.13:$version" \
 		org.slf4j:slf4j-api:2.0.17 org.slf4j:slf4j-simple:2.0.17
 	port=${KAFKA_PORT:-$(free_port)}
 	controller=$(free_port "$port")
+	if [[ ${KAFKA_KEYSTORE:-} ]]; then
+		secure=$(secure_properties "$port" "$controller")
+		format+=(--add-scram "SCRAM-SHA-512=[name=admin,password=${KAFKA_PASSWORD:?KAFKA_KEYSTORE needs it}]")
+	fi
 
 	# Auto-creation is off, as on production clusters. The low session and heartbeat
 	# floors let tests lose a member in seconds.
@@ -42,12 +67,13 @@ start() {
 		group.min.session.timeout.ms=1000
 		group.consumer.min.heartbeat.interval.ms=500
 		group.consumer.heartbeat.interval.ms=500
+		$secure
 		${KAFKA_EXTRA:-}
 	CONF
 
 	local java=(java -cp "$home/lib/*" -XX:+UseSerialGC)
 	[[ -d $dir/data ]] || "${java[@]}" -Dorg.slf4j.simpleLogger.defaultLogLevel=warn \
-		kafka.tools.StorageTool format -t AAAAAAAAAAAAAAAAAAAAAg -c "$dir/server.properties" >/dev/null
+		kafka.tools.StorageTool "${format[@]}" -c "$dir/server.properties" >/dev/null
 	spawn "$dir/kafka" "${java[@]}" -Xms1g -Xmx1g kafka.Kafka "$dir/server.properties"
 	await "$dir/kafka" grep -qs 'Kafka Server started' "$dir/kafka.log"
 	echo "127.0.0.1:$port"
