@@ -36,6 +36,7 @@ type Broker struct {
 	changed sync.Cond
 
 	topics      map[string]*topic
+	names       []string // of the topics, oldest first
 	groups      map[string]*group
 	publishErrs map[string]error
 	commitErr   error

@@ -3,9 +3,8 @@ package hearkentest
 import (
 	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 
 	"github.com/hearken-go/hearken/driver"
@@ -16,6 +15,11 @@ type consumer struct {
 	connection
 	sub   driver.Subscription
 	group *group
+
+	sources []string       // the topics that it was given, and those that it has matched
+	late    []string       // those that appeared after it began, to which no start position applies
+	pattern *regexp.Regexp // nil if it has none
+	tried   int            // how many of the broker's topics the pattern has been tried on
 
 	retries map[string]*retrySource // by the name of the retry topic
 
@@ -32,7 +36,8 @@ type cursor struct {
 	assignment *driver.Assignment
 	claim      *claim
 	next       int64
-	announced  bool // the sink has been told of it, and not yet of its end
+	notedEnd   int64 // the log's end, as the listener was last told it
+	announced  bool  // the sink has been told of it, and not yet of its end
 	paused     bool
 	recalled   bool // to be revoked, even if it then comes back
 	aborted    bool // to be lost, since a transaction failed
@@ -52,49 +57,21 @@ func (b *Broker) subscribe(ctx context.Context, sub driver.Subscription) (*consu
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c := &consumer{connection: connection{broker: b}, sub: sub, retries: map[string]*retrySource{}}
+	c := &consumer{connection: connection{broker: b}, sub: sub, pattern: longest(sub.Pattern), retries: map[string]*retrySource{}}
 	var (
 		events []driver.Event
 		err    error
 	)
 	b.update(func() {
-		c.group = b.ensureGroup(sub.Group)
+		if sub.Partitions != nil {
+			c.group = newGroup() // it shares only the offsets, which the logs hold
+		} else {
+			c.group = b.ensureGroup(sub.Group)
+		}
 		events, err = c.declare()
 	})
 	c.report(events)
 	return c, err
-}
-
-// declare creates the subscription's topics. Like the Kafka driver, it announces
-// the dead-letter and retry topics among them.
-func (c *consumer) declare() (created []driver.Event, err error) {
-	b := c.broker
-	create := func(kind, name, source string) {
-		if b.topics[name] != nil {
-			return
-		}
-		if _, problem := b.ensureTopic(name); problem != nil {
-			err = errors.Join(err, fmt.Errorf("the %s topic of %q: %w", kind, source, problem))
-			return
-		}
-		created = append(created, driver.NewEvent(driver.TopicCreated, "created the "+kind+" topic", nil).At(name, -1, -1))
-	}
-
-	for _, source := range c.sub.Topics {
-		if _, problem := b.ensureTopic(source); problem != nil {
-			err = errors.Join(err, problem)
-			continue
-		}
-		chain := c.chainOf(source)
-		if !c.sub.NoDeadLetter {
-			create("dead-letter", cmp.Or(c.sub.DeadLetter, chain.DeadLetterTopic()), source)
-		}
-		for _, retry := range slices.Concat(chain.Topics(), b.strays(chain)) {
-			create("retry", retry.Name, source)
-			c.retries[retry.Name] = &retrySource{chain: chain, topic: retry}
-		}
-	}
-	return created, err
 }
 
 func (c *consumer) report(events []driver.Event) {
@@ -108,11 +85,7 @@ func (c *consumer) report(events []driver.Event) {
 
 // topics lists all that the consumer reads, retry topics included.
 func (c *consumer) topics() []string {
-	return slices.Concat(c.sub.Topics, slices.Sorted(maps.Keys(c.retries)))
-}
-
-func (c *consumer) reads(topic string) bool {
-	return slices.Contains(c.sub.Topics, topic) || c.retries[topic] != nil
+	return slices.Concat(c.sources, slices.Sorted(maps.Keys(c.retries)))
 }
 
 // cursorOf returns nil for an assignment that has ended.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/hearken-go/hearken"
+	"github.com/hearken-go/hearken/driver"
 )
 
 // A Result is what became of a delivered record.
@@ -67,6 +68,10 @@ func JSON[T any](topic, key string, value T) hearken.Outgoing {
 // the commit. It follows a record through the delays of [hearken.Policy.Later]. Any
 // member of the group that [Broker.Start] began may handle a record.
 //
+// A topic that [hearken.Listener.Pattern] matches need not exist yet. Under
+// [hearken.Listener.Partitions], a record that names no partition goes to the first
+// that is listed for its topic.
+//
 // If the listener ends first, Deliver returns what is known, and [Run.Stop] has
 // the reason.
 func (r *Run) Deliver(records ...hearken.Outgoing) []Result {
@@ -75,10 +80,9 @@ func (r *Run) Deliver(records ...hearken.Outgoing) []Result {
 	b.lock()
 	defer b.mu.Unlock()
 
-	for _, out := range records {
-		if !slices.Contains(r.consumer.sub.Topics, out.Topic) {
-			r.t.Fatalf("hearkentest: Deliver: listener %q reads %q, not %q; for other topics use Broker.Publish", r.name, r.consumer.sub.Topics, out.Topic)
-		}
+	records = slices.Clone(records)
+	for i := range records {
+		r.address(&records[i])
 	}
 	stored, err := b.storeAll(records)
 	if err != nil {
@@ -104,6 +108,24 @@ func (r *Run) Deliver(records ...hearken.Outgoing) []Result {
 		delete(awaited, positionOf(d.Record))
 	}
 	return results
+}
+
+// address makes sure that the record will land where the listener reads.
+func (r *Run) address(out *hearken.Outgoing) {
+	r.t.Helper()
+	c := r.consumer
+	switch {
+	case c.sub.Partitions != nil:
+		i := slices.IndexFunc(c.sub.Partitions, func(p driver.Partition) bool {
+			return p.Topic == out.Topic && (out.Partition == nil || p.ID == *out.Partition)
+		})
+		if i < 0 {
+			r.t.Fatalf("hearkentest: Deliver: listener %q reads %v, not that partition of %q; for others use Broker.Publish", r.name, c.sub.Partitions, out.Topic)
+		}
+		out.Partition = new(c.sub.Partitions[i].ID)
+	case !slices.Contains(c.sources, out.Topic) && !c.discovers(out.Topic):
+		r.t.Fatalf("hearkentest: Deliver: listener %q reads %q, not %q; for other topics use Broker.Publish", r.name, c.sources, out.Topic)
+	}
 }
 
 func (r *Run) delivered(d *delivery) bool {

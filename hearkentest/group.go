@@ -19,15 +19,22 @@ type claim struct {
 	heir  *consumer // should have it
 }
 
+func newGroup() *group { return &group{awaited: map[position]*delivery{}} }
+
 func (b *Broker) ensureGroup(name string) *group {
 	if b.groups[name] == nil {
-		b.groups[name] = &group{awaited: map[position]*delivery{}}
+		b.groups[name] = newGroup()
 	}
 	return b.groups[name]
 }
 
 func (g *group) join(member *consumer) {
 	g.members = append(g.members, member)
+	g.claimFor(member)
+}
+
+// claimFor shares out the partitions again, with those of the member's topics.
+func (g *group) claimFor(member *consumer) {
 	for _, name := range member.topics() {
 		if !slices.ContainsFunc(g.claims, func(c *claim) bool { return c.log.topic == name }) {
 			for _, log := range member.broker.logs(name) {
@@ -61,7 +68,7 @@ func (g *group) balance() {
 		moved = false
 		for _, c := range g.claims {
 			for _, member := range g.members {
-				if member.reads(c.log.topic) && (c.heir == nil || load[c.heir] > load[member]+1) {
+				if member.reads(c.log) && (c.heir == nil || load[c.heir] > load[member]+1) {
 					load[c.heir]--
 					load[member]++
 					c.heir, moved = member, true

@@ -32,7 +32,7 @@ func (c *consumer) follow() {
 	b.lock()
 	defer b.mu.Unlock()
 	for c.following {
-		b.await(context.Background(), func() bool { return c.closed || !c.settled() })
+		b.await(context.Background(), func() bool { return c.closed || !c.settled() || slices.ContainsFunc(c.cursors, c.owesEnd) })
 		switch {
 		case c.closed:
 			if c.killed && len(c.cursors) > 0 {
@@ -43,8 +43,12 @@ func (c *consumer) follow() {
 			c.release(c.cursorsWhere(isAborted), c.sink.Lose)
 		case slices.ContainsFunc(c.cursors, c.owes):
 			c.release(c.cursorsWhere(c.owes), c.sink.Revoke)
-		default:
+		case c.behind():
+			c.discover()
+		case !c.settled():
 			c.acquire()
+		default:
+			c.noteEnds()
 		}
 		b.changed.Broadcast()
 	}
@@ -52,7 +56,7 @@ func (c *consumer) follow() {
 
 // settled reports whether the consumer has nothing to give up or take on.
 func (c *consumer) settled() bool {
-	return c.joined && !slices.ContainsFunc(c.cursors, c.owes) && !slices.ContainsFunc(c.group.claims, c.inherits)
+	return c.joined && !c.behind() && !slices.ContainsFunc(c.cursors, c.owes) && !slices.ContainsFunc(c.group.claims, c.inherits)
 }
 
 func (c *consumer) owes(cur *cursor) bool { return cur.recalled || cur.aborted || cur.claim.heir != c }
@@ -64,6 +68,19 @@ func (c *consumer) cursorsWhere(match func(*cursor) bool) []*cursor {
 }
 
 func (c *consumer) inherits(cl *claim) bool { return cl.heir == c && cl.owner == nil }
+
+func (c *consumer) owesEnd(cur *cursor) bool {
+	return c.sub.NoteEnd != nil && cur.notedEnd != cur.claim.log.end()
+}
+
+// noteEnds keeps the listener's lag current, whether or not it is fetching.
+func (c *consumer) noteEnds() {
+	for _, cur := range c.cursorsWhere(c.owesEnd) {
+		end := cur.claim.log.end()
+		cur.notedEnd = end
+		c.unlocked(func() { c.sub.NoteEnd(cur.assignment, end) })
+	}
+}
 
 // acquire takes the free partitions that are meant for the consumer.
 func (c *consumer) acquire() {
@@ -78,7 +95,7 @@ func (c *consumer) acquire() {
 		cl.owner = c
 		stored, committed := cl.log.commits[c.sub.Group]
 		internal := c.retries[cl.log.topic] != nil
-		if !committed && !internal {
+		if !committed && !internal && !slices.Contains(c.late, cl.log.topic) {
 			start, err := cl.log.locate(c.sub.Start)
 			if err != nil {
 				c.unlocked(func() { c.sub.Fail(err) })
@@ -91,7 +108,7 @@ func (c *consumer) acquire() {
 		}
 		stored.Pending = slices.Clone(stored.Pending)
 		assignment := &driver.Assignment{Topic: cl.log.topic, Partition: cl.log.partition, Internal: internal, Stored: stored}
-		gained = append(gained, &cursor{assignment: assignment, claim: cl, next: stored.Offset})
+		gained = append(gained, &cursor{assignment: assignment, claim: cl, next: stored.Offset, notedEnd: -1})
 	}
 	c.cursors = append(c.cursors, gained...)
 

@@ -57,7 +57,7 @@ func (b *Broker) ensureTopic(name string) (*topic, error) {
 	for partition := range int32(max(b.Partitions, 1)) {
 		t.logs = append(t.logs, &partitionLog{topic: name, topicID: id, partition: partition, commits: map[string]driver.Progress{}})
 	}
-	b.topics[name] = t
+	b.topics[name], b.names = t, append(b.names, name)
 	return t, nil
 }
 
