@@ -33,6 +33,7 @@ func results(l *hearken.Listener) *journal[hearken.Result] {
 
 // A member is one run of a listener.
 type member struct {
+	*hearken.Listener
 	f      *fixture
 	events journal[hearken.Event]
 	cancel context.CancelFunc
@@ -45,15 +46,15 @@ type member struct {
 // start runs a copy of the listener until it is stopped, or the case ends.
 func (f *fixture) start(l *hearken.Listener) *member {
 	ctx, cancel := context.WithCancel(context.WithoutCancel(f.Context()))
-	m := &member{f: f, cancel: cancel, ended: make(chan struct{})}
+	m := &member{Listener: new(*l), f: f, cancel: cancel, ended: make(chan struct{})}
 	number := len(f.members)
 	f.members = append(f.members, m)
 
-	listener, broker := *l, f.server.Broker()
-	listener.Observer.Event = m.events.add
+	broker := f.server.Broker()
+	m.Observer.Event = m.events.add
 	go func() {
 		defer close(m.ended)
-		m.err = listener.Run(ctx, broker)
+		m.err = m.Run(ctx, broker)
 	}()
 
 	f.Cleanup(func() {

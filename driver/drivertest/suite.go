@@ -39,13 +39,14 @@ func Run(t *testing.T, h Harness) {
 		deliveryCases(), publisherCases(), retryCases(), deadLetterCases(), decideCases(), writeCases(),
 		orderCases(), batchCases(), asyncCases(), commitCases(), stopCases(), bufferCases(), groupCases(),
 		laterCases(), laterGroupCases(), replyCases(), transactCases(), exactlyOnceCases(), exactlyOnceGroupCases(),
+		controlCases(), controlGroupCases(),
 	))
 }
 
 // RunRebalances runs the part of [Run] in which members join and leave. It is for a
 // broker with more than one way to share out its partitions.
 func RunRebalances(t *testing.T, h Harness) {
-	run(t, h, slices.Concat(groupCases(), laterGroupCases(), exactlyOnceGroupCases()))
+	run(t, h, slices.Concat(groupCases(), laterGroupCases(), exactlyOnceGroupCases(), controlGroupCases()))
 }
 
 func run(t *testing.T, h Harness, cases []testCase) {
