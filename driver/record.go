@@ -107,6 +107,11 @@ type History struct {
 	Since    time.Time // of its first failure
 	Redriven bool
 
+	// Receipt, if not nil, builds the record that notes how a redriven record has ended. The
+	// engine writes it with the record's other writes, once it is not merely delayed, and does
+	// without it if it is refused. It is called with the engine's lock held.
+	Receipt func(outcome string) Outgoing
+
 	// Due is when it may run, by this machine's clock (I9); zero for at once. It holds
 	// back the records behind it, so each delay needs a partition of its own.
 	Due time.Time

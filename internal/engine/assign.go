@@ -60,7 +60,7 @@ func (e *Engine) Assign(assignments []*driver.Assignment) {
 
 // adopt makes the state for reading an assignment from the progress given.
 func (e *Engine) adopt(a *driver.Assignment, from driver.Progress) *partition {
-	p := &partition{Assignment: a, stored: from, start: from.Offset, end: -1, newcomer: e.transacting}
+	p := &partition{Assignment: a, stored: from, start: from.Offset, end: -1, dormant: a.Internal, newcomer: e.transacting}
 	if e.slots[p.id()] == nil {
 		e.slots[p.id()] = &slot{lanes: newLanes(&e.spareLanes)}
 	}

@@ -16,7 +16,8 @@ import (
 // flight, and what arrives meanwhile forms the next: they are coalesced, stay in
 // order when some must be sent again, and wait for no other destination.
 type forwarder struct {
-	destinations map[address]*destination // those with writes
+	destinations    map[address]*destination // those with writes
+	receiptsRefused bool
 }
 
 // maxWave keeps a wave well within its deadline.
@@ -42,6 +43,7 @@ const (
 	delayedRetry
 	deadLetter
 	recovery
+	receipt // of a redrive
 )
 
 type address struct {
@@ -217,6 +219,8 @@ func (w *write) describe() string {
 		return "the Recover function"
 	case delayedRetry:
 		return fmt.Sprintf("the retry to %q", to)
+	case receipt:
+		return fmt.Sprintf("the note of a redrive's outcome to %q", to)
 	case deadLetter:
 		return fmt.Sprintf("the dead letter to %q", to)
 	default:

@@ -146,6 +146,10 @@ func (e *Engine) accept(f *driver.Fetched, seg *segment) {
 	seg.age = e.epoch
 	p.backlog.push(seg)
 	e.load = e.load.plus(seg.load())
+	if p.dormant {
+		p.dormant = false
+		e.reshare()
+	}
 	e.noteCrowding(p)
 	e.noteArrival(p)
 	e.suspectRecords(p, f)
@@ -183,10 +187,16 @@ func (e *Engine) starving(p *partition) bool {
 	return p.backlog.empty() && !p.load().reaches(e.share)
 }
 
-// reshare divides the buffer among the partitions, and works out each one's pause
+// reshare divides the buffer among the partitions in use, and works out each one's pause
 // anew (I4).
 func (e *Engine) reshare() {
-	e.share = e.Buffer.over(max(len(e.parts), 1))
+	sharers := 0
+	for _, p := range e.parts {
+		if !p.dormant {
+			sharers++
+		}
+	}
+	e.share = e.Buffer.over(max(sharers, 1))
 	for _, p := range e.parts {
 		e.resumeIfHungry(p)
 		e.noteCrowding(p)

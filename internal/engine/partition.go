@@ -35,6 +35,7 @@ type partition struct {
 	awaitsHook   bool // nothing may run until OnAssign has returned
 	told         bool // OnRevoke has been called
 	crowded      bool // in Engine.crowded
+	dormant      bool // it is one of the listener's own, and has had no record
 	keyReported  bool
 	awaitsMarker bool // nothing may run until a commit has stored the marker
 	newcomer     bool // assigned during a transaction: nothing may run until its outcome is dealt with

@@ -20,9 +20,14 @@ type refusal struct {
 }
 
 // refusalOf reports a refused write, and returns what it means for its record. A dead
-// letter has nowhere else to go, so that ends the listener, and the result is nil.
+// letter has nowhere else to go, so that ends the listener, and the result is nil. So it is for a
+// receipt, which the listener does without.
 func (e *Engine) refusalOf(w *write, err error) *refusal {
 	e.report(w.event("was refused for good", err))
+	if w.role == receipt {
+		e.receiptsRefused = true
+		return nil
+	}
 	if w.role == deadLetter || w.role == recovery {
 		e.fail(fmt.Errorf("%s for %s, which stays unacknowledged: %w", w.describe(), place(&w.item.rec), err))
 		return nil
@@ -38,6 +43,7 @@ func (e *Engine) refusalOf(w *write, err error) *refusal {
 func (e *Engine) refuse(w *write, err error) {
 	it, refused := w.item, e.refusalOf(w, err)
 	switch {
+	case w.role == receipt:
 	case refused == nil:
 		it.finished = false
 		it.attempts--
