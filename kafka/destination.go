@@ -32,6 +32,7 @@ type destination struct {
 	id         [16]byte
 	partitions int
 	limit      int // max.message.bytes, or 0 if it may not be read
+	batchLimit int // the lowest yet: the client keeps the one that it first saw for a partition
 	checked    time.Time
 	grown      bool // it has partitions that the client may not know yet
 
@@ -40,8 +41,9 @@ type destination struct {
 
 // An incarnation is the client's view of a topic, from its creation to its deletion.
 type incarnation struct {
-	inClient atomic.Bool // the client knows its partitions
-	deleted  atomic.Bool // the client has dropped the records that it held for it
+	inClient atomic.Bool  // the client knows its partitions
+	width    atomic.Int64 // the most partitions that either client has chosen among
+	deleted  atomic.Bool  // the client has dropped the records that it held for it
 }
 
 // destinations remembers the topics that a producer writes to.
@@ -66,10 +68,28 @@ func (d *destinations) cached(topic string) *destination {
 
 // batchLimit keeps the client from building a batch that the topic would refuse.
 func (d *destinations) batchLimit(topic string) int32 {
-	if dest := d.cached(topic); dest != nil && dest.limit > 0 {
-		return int32(min(dest.limit, defaultLimit))
+	if dest := d.cached(topic); dest != nil {
+		return int32(dest.batchLimit)
 	}
 	return defaultLimit
+}
+
+// widen notes that a client knows n partitions of a topic, and reports whether those
+// are all that are known. Clients that disagree would put a key in two partitions.
+func (d *destinations) widen(topic string, n int) bool {
+	dest := d.cached(topic)
+	if dest == nil {
+		return true
+	}
+	for {
+		width := dest.width.Load()
+		if int64(n) <= width {
+			return n >= max(int(width), dest.partitions)
+		}
+		if dest.width.CompareAndSwap(width, int64(n)) && width > 0 {
+			d.admin.client.ForceMetadataRefresh() // the solo client may have been first to see them
+		}
+	}
 }
 
 // find is lookUp for a topic that is not known yet.
@@ -122,7 +142,7 @@ func (d *destinations) create(ctx context.Context, name, source string) (*topicI
 func (d *destinations) replace(topic *topicInfo) *destination {
 	d.replacing.Lock()
 	defer d.replacing.Unlock()
-	life, grown := &incarnation{}, false
+	life, grown, batchLimit := &incarnation{}, false, min(cmp.Or(topic.limit(), defaultLimit), defaultLimit)
 	switch old := d.cached(topic.name); {
 	case old == nil:
 	case topic.missing() || topic.id != old.id:
@@ -130,7 +150,7 @@ func (d *destinations) replace(topic *topicInfo) *destination {
 		old.deleted.Store(true)
 		d.purge(topic.name)
 	default:
-		life = old.incarnation
+		life, batchLimit = old.incarnation, min(batchLimit, old.batchLimit)
 		if grown = topic.partitions > old.partitions; grown {
 			d.admin.client.ForceMetadataRefresh()
 		}
@@ -138,7 +158,7 @@ func (d *destinations) replace(topic *topicInfo) *destination {
 	if topic.missing() {
 		return nil
 	}
-	dest := &destination{id: topic.id, partitions: topic.partitions, limit: topic.limit(), checked: time.Now(), grown: grown, incarnation: life}
+	dest := &destination{id: topic.id, partitions: topic.partitions, limit: topic.limit(), batchLimit: batchLimit, checked: time.Now(), grown: grown, incarnation: life}
 	d.store(topic.name, dest)
 	return dest
 }

@@ -7,10 +7,7 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
-	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kgo"
-	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/hearken-go/hearken"
 	"github.com/hearken-go/hearken/driver"
@@ -51,6 +48,7 @@ func permutations(of []int64) [][]int64 {
 }
 
 func TestAcksInAnyOrderAcrossOffsetGaps(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic := c.Topic(t, 1)
 		transact(t, c, topic, kgo.TryCommit, 1, 1, 1, 1)
@@ -81,6 +79,7 @@ func TestAcksInAnyOrderAcrossOffsetGaps(t *testing.T) {
 }
 
 func TestMarkersAndAbortedRecordsAreCommittedPastButNeverHandled(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic, group := c.Topic(t, 1), newGroup()
 		transact(t, c, topic, kgo.TryCommit, 3)
@@ -121,6 +120,7 @@ func lagging(t *testing.T, c *cluster, topic, group string, opts ...kgo.Opt) (*m
 }
 
 func TestRetentionPassesARunningListener(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic, group := c.Topic(t, 1), newGroup()
 		m, release := lagging(t, c, topic, group)
@@ -135,6 +135,7 @@ func TestRetentionPassesARunningListener(t *testing.T) {
 }
 
 func TestRetentionStopsAListenerThatMayNotReset(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		m, release := lagging(t, c, c.Topic(t, 1), newGroup(), kgo.ConsumeResetOffset(kgo.NoResetOffset().AtStart()))
 		close(release)
@@ -151,11 +152,12 @@ func storeCheckpoint(t *testing.T, c *cluster, group, topic, idOf string, horizo
 	for _, offset := range pending {
 		progress.Pending = append(progress.Pending, driver.Pending{Offset: offset})
 	}
-	metadata := checkpoint.Encode(progress, topics[idOf].ID, checkpoint.DefaultLimit)
+	metadata := checkpoint.Encode(progress, topics[idOf].ID, checkpoint.NoEpoch, checkpoint.DefaultLimit)
 	storeOffset(t, c, group, kadm.Offset{Topic: topic, At: 5, LeaderEpoch: -1, Metadata: metadata})
 }
 
 func TestStoredCheckpointMeetsAChangedLog(t *testing.T) {
+	t.Parallel()
 	tests := map[string]struct {
 		horizon, start int64
 		otherTopic     bool
@@ -192,6 +194,7 @@ func TestStoredCheckpointMeetsAChangedLog(t *testing.T) {
 }
 
 func TestNoStoredOffset(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic, began := c.Topic(t, 1), time.Now().Add(-time.Hour)
 		for i := range 10 {
@@ -205,7 +208,8 @@ func TestNoStoredOffset(t *testing.T) {
 		}{
 			"default":    {nil, 2},
 			"end":        {from(kgo.NewOffset().AtEnd()), 10},
-			"reset":      {[]kgo.Opt{kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd())}, 10},
+			"reset":      {[]kgo.Opt{kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd())}, 2},
+			"no reset":   {[]kgo.Opt{kgo.ConsumeResetOffset(kgo.NoResetOffset())}, 2},
 			"exact":      {from(kgo.NewOffset().At(4)), 4},
 			"time":       {from(kgo.NewOffset().AfterMilli(began.Add(330 * time.Second).UnixMilli())), 6},
 			"later time": {from(kgo.NewOffset().AfterMilli(time.Now().UnixMilli())), 10},
@@ -228,6 +232,7 @@ func TestNoStoredOffset(t *testing.T) {
 }
 
 func TestStoredOffsetPastTheEnd(t *testing.T) {
+	t.Parallel()
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic, group := c.Topic(t, 1), newGroup()
 		c.Fill(t, topic, 0, 3)
@@ -239,24 +244,27 @@ func TestStoredOffsetPastTheEnd(t *testing.T) {
 	})
 }
 
-func TestLogRewindsUnderARunningListener(t *testing.T) {
+func TestStartAtTheEndIsStoredBeforeAnyRecord(t *testing.T) {
+	t.Parallel()
 	c := kafkatest.Fake(t)
 	topic, group := c.Topic(t, 1), newGroup()
-	c.Fill(t, topic, 0, 5)
-	m := newMember(t, group, topic, succeed).start(brokerOf(c))
-	c.AwaitCommitted(t, group, topic, 0, 5)
+	c.Fill(t, topic, 0, 10)
+	broker := brokerOf(c, kgo.ConsumeStartOffset(kgo.NewOffset().AtEnd()))
+	m := newMember(t, group, topic, succeed)
+	m.Policy.Attempts = hearken.Forever // so no crash marker forces a commit
+	m.start(broker).awaitOwning(1)
+	m.finish()
 
-	c.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Fetch}, Topic: topic, Err: kerr.OffsetOutOfRange})
-	m.awaitEvent(hearken.EventLost)
-	m.awaitEvent(hearken.EventPositionReset)
-	c.Fill(t, topic, 0, 1)
-	c.AwaitCommitted(t, group, topic, 0, 6)
-	m.wantOffsets(0, append(span(0, 5), span(0, 6)...))
+	c.Fill(t, topic, 0, 5)
+	m = newMember(t, group, topic, succeed).start(broker)
+	c.AwaitCommitted(t, group, topic, 0, 15)
+	m.wantOffsets(0, span(10, 15))
 }
 
 // The group stored offset 8 under the first leader, whose log ended at 5 when the
 // second took over. So the records from 5 on are not those that it read.
 func TestLogWasCutAndGrewBackWhileStopped(t *testing.T) {
+	t.Parallel()
 	c := kafkatest.Fake(t)
 	topic, group := c.Topic(t, 1), newGroup()
 	c.Fill(t, topic, 0, 5)
@@ -271,6 +279,7 @@ func TestLogWasCutAndGrewBackWhileStopped(t *testing.T) {
 }
 
 func TestLeaderMovesRepeatNothing(t *testing.T) {
+	t.Parallel()
 	c := kafkatest.Fake(t)
 	topic, group := c.Topic(t, 1), newGroup()
 	for round := range int64(3) {

@@ -15,6 +15,7 @@ type producer struct {
 	conn         *connection
 	destinations *destinations
 	boarding     *boarding
+	gone         *goneTopics
 	inbox        *inbox // nil in a listener
 	txns         transactions
 
@@ -30,11 +31,15 @@ type producer struct {
 func newProducer(set *settings, report func(driver.Event), defaults, fixed []kgo.Opt) (*producer, error) {
 	d := &destinations{known: map[string]*destination{}}
 	b := &boarding{}
-	conn, err := newConnection(set, append(defaults, kgo.ProducerBatchMaxBytesFn(d.batchLimit), kgo.WithHooks(b)), fixed)
+	partitioner := kgo.RecordPartitioner(pinningPartitioner{set.partitioner, func(topic string, n int) bool {
+		d.widen(topic, n)
+		return true // a record that failed here could be overtaken
+	}})
+	conn, err := newConnection(set, append(defaults, kgo.ProducerBatchMaxBytesFn(d.batchLimit), kgo.WithHooks(b)), append(fixed, partitioner))
 	if err != nil {
 		return nil, err
 	}
-	p := &producer{set: set, conn: conn, destinations: d, boarding: b}
+	p := &producer{set: set, conn: conn, destinations: d, boarding: b, gone: &goneTopics{}}
 	p.maxRecords, p.maxBytes = option[int64](conn.Client, kgo.MaxBufferedRecords), option[int64](conn.Client, kgo.MaxBufferedBytes)
 	d.admin = &admin{client: conn.Client, noCreate: set.noCreate, report: report}
 	d.autoCreate = !set.noCreate && option[bool](conn.Client, kgo.AllowAutoTopicCreation)
@@ -116,6 +121,7 @@ func (p *producer) soloClient() (*kgo.Client, error) {
 		}
 		solo, err := newConnection(p.set, defaults, []kgo.Opt{
 			kgo.ConsumerGroup(placeholderGroup),
+			kgo.RecordPartitioner(pinningPartitioner{p.set.partitioner, p.destinations.widen}),
 			kgo.MaxBufferedRecords(1),
 			kgo.MaxBufferedBytes(0),
 			kgo.ProducerLinger(0),
