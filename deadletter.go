@@ -10,7 +10,8 @@ import (
 // give in a damaged form, is -1 for Partition and Offset, and otherwise zero.
 type DeadLetterInfo struct {
 	// Where the record was when it failed, its time there, and the group that it failed in.
-	// On AMQP, Topic is the queue and Group the listener's name.
+	// On AMQP, Topic is the queue and Group the listener's name. Spring records neither,
+	// so Topic is empty for its dead letter of a message that came through an exchange.
 	Topic     string
 	Partition int32
 	Offset    int64

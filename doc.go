@@ -7,6 +7,6 @@
 // is acknowledged only when it has succeeded, or the broker has confirmed its
 // dead letter.
 //
-// Package kafka connects a listener to Kafka, and package hearkentest runs one
-// in a test with no broker.
+// Packages kafka and rabbitmq connect a listener to a broker, and package
+// hearkentest runs one in a test with none.
 package hearken

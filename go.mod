@@ -15,6 +15,4 @@ require (
 	pgregory.net/rapid v1.3.0
 )
 
-require (
-	github.com/pierrec/lz4/v4 v4.1.33 // indirect
-)
+require github.com/pierrec/lz4/v4 v4.1.33 // indirect

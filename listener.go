@@ -14,10 +14,11 @@ import (
 // A Listener runs a handler on the records of some topics. Name, Topics and Handler are
 // required. Set its fields before [Listener.Run], which reads them once.
 type Listener struct {
-	// Name is the consumer group: listeners with one name share the records.
+	// Name is the consumer group: listeners with one name share the records. On RabbitMQ
+	// it is a label, and all listeners on a queue share its messages.
 	Name string
 
-	// Topics are the topics to read.
+	// Topics are the topics or queues to read. A queue counts as one partition.
 	Topics []string
 
 	// Handler comes from [Each], [Batch] or [Async].

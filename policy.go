@@ -20,7 +20,7 @@ type Policy struct {
 	Backoff Backoff
 
 	// Later gives a record one more call after each of these delays, once its Attempts are
-	// used up. It waits on the broker, in a retry topic, and holds nothing up: it leaves
+	// used up. It waits on the broker, in a retry topic or queue, and holds nothing up: it leaves
 	// its order, and later records of its partition or key overtake it.
 	Later []time.Duration
 

@@ -18,7 +18,7 @@ type Header = struct {
 type Record struct {
 	Topic     string
 	Partition int32
-	Offset    int64
+	Offset    int64  // no identity on RabbitMQ
 	Key, Body []byte // a nil Body is a tombstone
 	Headers   []Header
 	Time      time.Time
@@ -37,7 +37,7 @@ type Outgoing struct {
 	Optional  bool   // AMQP: an unroutable record is not an error
 }
 
-// A Broker is where records come from and go: a *kafka.Broker, or a
+// A Broker is where records come from and go: a *kafka.Broker, a *rabbitmq.Broker, or a
 // *hearkentest.Broker in tests.
 type Broker interface {
 	driver.Broker

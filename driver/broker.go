@@ -121,8 +121,9 @@ type Traits struct {
 	// until it has acknowledgements. Zero leaves it to the user.
 	AckEvery time.Duration
 
-	// NoMarker says that a commit cannot store a [Marker]. The driver may point out
-	// suspects by [History.Suspect] instead.
+	// NoMarker says that a commit is a set of acks, with no checkpoint or [Marker] for the
+	// next owner. The driver may point out suspects by [History.Suspect] instead; a commit's
+	// Marker then names only the one that is about to run alone.
 	NoMarker bool
 }
 

@@ -153,7 +153,7 @@ func (e *Engine) reportLeaving(p *partition) {
 	if p.calls > 0 {
 		e.report(p.event(driver.HandlerStuck, p.stored.Offset, "a handler is still running after Grace; its record will be read again"))
 	}
-	if done := p.stored.Horizon - p.stored.Offset - int64(len(p.stored.Pending)); done > 0 {
+	if done := p.stored.Horizon - p.stored.Offset - int64(len(p.stored.Pending)); done > 0 && !e.traits.NoMarker {
 		left := p.event(driver.CheckpointLeft, p.stored.Offset, "records past the committed offset are done; a client other than Hearken would run them again")
 		left.Count = done
 		e.report(left)
