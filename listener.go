@@ -15,10 +15,11 @@ import (
 // are required. Set its fields before [Listener.Run], which reads them once. Its methods are safe
 // for concurrent use, and a copy is a separate listener with the same settings.
 type Listener struct {
-	// Name is the consumer group: listeners with one name share the records.
+	// Name is the consumer group: listeners with one name share the records. On RabbitMQ
+	// it is a label, and all listeners on a queue share its messages.
 	Name string
 
-	// Topics are the topics to read.
+	// Topics are the topics or queues to read. A queue counts as one partition.
 	Topics []string
 
 	// Pattern adds the topics whose whole name it matches, now and later. It never matches
