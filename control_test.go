@@ -190,3 +190,73 @@ func TestIdleEventsComeOnlyWhileThereIsNoRecord(t *testing.T) {
 		equal(t, "while idle", len(eventsOf(run, hearken.EventIdle)), 3)
 	})
 }
+
+func TestAStopDuringOnRevokeWaitsForItsVerdict(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		l, _ := recording("Each")
+		l.Commit.Every = time.Minute
+		l.OnRevoke = func(context.Context, []hearken.Partition, bool) error {
+			time.Sleep(10 * time.Second)
+			return errBoom
+		}
+		b.Publish(numbered(3)...)
+		run := b.Start(t, l)
+		elapse(55 * time.Second)
+		go run.Rebalance()
+		elapse(time.Second)
+		stop(t, run)
+		equal(t, "committed", b.Committed(group, topic, 0), 0)
+	})
+}
+
+func TestASeekDuringARevokeIsStoredAndStartsNothing(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		l, calls := recording("Each")
+		l.OnRevoke = func(ctx context.Context, partitions []hearken.Partition, _ bool) error {
+			calls.add("revoke")
+			if len(calls.all()) > 4 {
+				return nil
+			}
+			defer time.Sleep(5 * time.Second)
+			return l.Seek(ctx, hearken.AtOffset(2), partitions...)
+		}
+		b.Publish(numbered(3)...)
+		run := b.Start(t, l)
+		elapse(time.Minute)
+		run.Rebalance()
+		elapse(time.Minute)
+		equal(t, "calls", calls.all(), []string{"0", "1", "2", "revoke", "2"})
+	})
+}
+
+func TestARevokeDuringOnAssignDoesNotEndRun(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		l, calls := recording("Each")
+		l.OnAssign = func(ctx context.Context, _ []hearken.Partition) error {
+			select {
+			case <-ctx.Done():
+				return ctx.Err()
+			case <-time.After(10 * time.Second):
+				return nil
+			}
+		}
+		b.Publish(records("a")...)
+		run, began := b.Start(t, l), time.Now()
+		run.Rebalance()
+		equal(t, "time to rebalance", time.Since(began), 0)
+		elapse(time.Minute)
+		equal(t, "calls", calls.all(), []string{"a"})
+		stop(t, run)
+	})
+}
+
+func TestNoRecordStartsAfterAnObserverHasPaused(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		l, calls := recording("Each")
+		l.Observer.Finished = func(hearken.Result) { l.Pause() }
+		b.Publish(numbered(3)...)
+		b.Start(t, l)
+		elapse(time.Minute)
+		equal(t, "calls", calls.all(), []string{"0"})
+	})
+}

@@ -210,3 +210,28 @@ func TestAFailingWriteDoesNotStallTheQuarantine(t *testing.T) {
 		equal(t, "unfinished", bodies(b.Unfinished(group, topic)), []string{"bad"})
 	})
 }
+
+func TestASeekInOnAssignDoesNotHideAKiller(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		loop := &crashLoop{killers: []string{"1"}}
+		l := each(loop.handle)
+		l.OnAssign = func(ctx context.Context, _ []hearken.Partition) error { return l.Seek(ctx, hearken.AtOffset(1)) }
+		b.Publish(numbered(3)...)
+		loop.run(t, b, l, 8)
+		equal(t, "dead letters", bodies(b.Records(dlt)), loop.killers)
+	})
+}
+
+func TestASuspectThatWaitsForTheBrokerIsNotStuck(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		loop := &crashLoop{killers: []string{"0"}}
+		l := each(loop.handle)
+		b.Publish(numbered(1)...)
+		loop.run(t, b, l, 3)
+		b.Start(t, l)
+		elapse(time.Second / 2)
+		b.FailCommit(errBoom)
+		elapse(time.Hour)
+		equal(t, "health", health(t, l), "running 200 200")
+	})
+}

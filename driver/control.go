@@ -54,3 +54,11 @@ type Need struct {
 	Configs    map[string]string
 	Purpose    string
 }
+
+// A Holder is a [Consumer] whose unacknowledged records nobody else can get. It is told when
+// a pause is the user's, and so may last. The engine then drops the records that it has not
+// begun, and names the first to [Consumer.Rewind]; the driver gives them back to the broker.
+type Holder interface {
+	// Hold is called as [Consumer.Pause] is, beside it.
+	Hold(a *Assignment, held bool)
+}

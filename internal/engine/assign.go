@@ -44,7 +44,8 @@ func (e *Engine) Assign(assignments []*driver.Assignment) {
 		p := e.adopt(a, a.Stored)
 		p.dirty = true // the driver may have chosen the start, such as the log's end, just now
 		e.report(p.event(driver.Assigned, a.Stored.Offset, "partition assigned"))
-		e.inheritMarker(p, last)
+		p.ownMarker = last != nil && last.stored.Marker == a.Stored.Marker
+		e.inheritMarker(p)
 		e.applyPause(p)
 		parts = append(parts, p)
 	}
@@ -81,6 +82,9 @@ func (e *Engine) Revoke(assignments []*driver.Assignment) {
 // giveUpAll drains assignments for good, and reports whether a call overran. One that was
 // being moved by a seek is reopened by its drain, and so takes another.
 func (e *Engine) giveUpAll(assignments []*driver.Assignment, graceEnd time.Time) (overran bool) {
+	for _, p := range e.partitionsOf(assignments) {
+		p.endGreeting()
+	}
 	for parts := e.partitionsOf(assignments); len(parts) > 0; parts = e.partitionsOf(assignments) {
 		overran = e.drain(parts, graceEnd, true) || overran
 	}
@@ -101,6 +105,10 @@ func (e *Engine) Lose(assignments []*driver.Assignment) {
 // drop closes partitions with no commit.
 func (e *Engine) drop(parts []*partition) {
 	for _, p := range parts {
+		if p.seekTo != nil {
+			e.report(p.event(driver.PositionReset, p.stored.Offset, "the partition was lost before a Seek was stored, so reading goes on from the committed offset"))
+		}
+		p.endGreeting()
 		e.close(p)
 	}
 	e.takeLeave(parts, true, time.Now().Add(e.Grace))
@@ -166,9 +174,9 @@ func (e *Engine) drain(parts []*partition, graceEnd time.Time, forGood bool) (ov
 	overran = calling()
 
 	leaving := slices.DeleteFunc(slices.Clone(parts), func(p *partition) bool { return !forGood || p.closed || p.seekTo != nil })
-	mayCommit := e.takeLeave(leaving, false, later(graceEnd, time.Now().Add(lastCall)))
+	e.takeLeave(leaving, false, later(graceEnd, time.Now().Add(lastCall)))
 	for _, p := range leaving {
-		p.leaving, p.frozen = true, !mayCommit
+		p.leaving = true
 	}
 	round := e.commitSoon()
 	stored := func() bool {

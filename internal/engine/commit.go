@@ -187,10 +187,10 @@ func (e *Engine) beginRound() *round {
 		if !p.dirty && e.marker(p, p.stored.Offset) == p.stored.Marker {
 			continue
 		}
-		p.dirty = false
+		p.dirty = p.frozen()
 		var progress driver.Progress
 		switch {
-		case p.frozen:
+		case p.frozen():
 			progress, p.behind = p.stored, false
 		case e.ExactlyOnce:
 			progress = e.enlist(p, r)

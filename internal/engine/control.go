@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/hearken-go/hearken/driver"
-	"github.com/hearken-go/hearken/internal/fault"
 )
 
 // Pauses are the user's. They outlast assignments (I4), and runs.
@@ -47,6 +46,13 @@ func (e *Engine) applyPause(p *partition) {
 		e.report(p.event(driver.Resumed, p.backlog.offset(), "partition resumed"))
 	}
 	e.steerFetching(p)
+
+	if holder, ok := e.consumer.(driver.Holder); ok {
+		if holder.Hold(p.Assignment, held); held {
+			e.cutBack(p, Load{})
+			e.interruptFetch()
+		}
+	}
 }
 
 // steerFetching pauses the partition at the driver while it has any reason to be paused.
@@ -119,9 +125,15 @@ func (e *Engine) assignmentsOf(ids []driver.Partition) ([]*driver.Assignment, er
 func (e *Engine) reopen(old *partition) {
 	p := e.adopt(old.Assignment, driver.At(*old.seekTo))
 	p.newcomer = old.newcomer // it is the same assignment
-	p.stored, p.unfetched, p.held, p.awaitsHook, p.end = old.stored, old.unfetched, old.held, old.awaitsHook, old.end
+	p.stored, p.unfetched, p.held, p.end = old.stored, old.unfetched, old.held, old.end
+	p.callbacks, p.draining = old.callbacks, old.revoking
 	e.report(p.event(driver.Seeked, *old.seekTo, "position moved by Seek"))
-	e.startMarker(p)
+	if p.called = old.called; !p.called {
+		p.ownMarker = old.ownMarker
+		e.inheritMarker(p) // nothing has run, so the last owner's death still counts
+	} else {
+		e.startMarker(p)
+	}
 	e.applyPause(p)
 	e.steerFetching(p)
 	e.touch(p)
@@ -130,77 +142,4 @@ func (e *Engine) reopen(old *partition) {
 	e.rewinds[p.Assignment] = *old.seekTo
 	e.interruptFetch()
 	e.reshare()
-}
-
-// greet runs the user's assignment callback. The partitions start only after it.
-func (e *Engine) greet(parts []*partition) {
-	if e.Hooks.Assigned == nil || len(ownIDs(parts)) == 0 {
-		return
-	}
-	for _, p := range parts {
-		p.awaitsHook = true
-	}
-	e.greeting++
-	e.spawn(func() {
-		ctx, cancel := context.WithCancel(e.live)
-		defer cancel()
-		var err error
-		e.unlocked(func() { err = fault.Guard(func() error { return e.Hooks.Assigned(ctx, ownIDs(parts)) }) })
-		e.greeting--
-		e.changed.Broadcast()
-		if err != nil {
-			if !e.stopping() {
-				e.fail(fmt.Errorf("OnAssign: %w", err))
-			}
-			return
-		}
-		for _, old := range parts {
-			if p := e.parts[old.Assignment]; p != nil { // a seek may have replaced it
-				p.awaitsHook = false
-				e.offer(p)
-			}
-		}
-	})
-}
-
-// takeLeave runs the user's revoke callback. It reports whether the partitions' last
-// progress may be committed.
-func (e *Engine) takeLeave(parts []*partition, lost bool, deadline time.Time) bool {
-	parts = slices.DeleteFunc(slices.Clone(parts), func(p *partition) bool {
-		told := p.told
-		p.told = true
-		return told
-	})
-	if e.Hooks.Revoked == nil || len(ownIDs(parts)) == 0 {
-		return true
-	}
-	var err error
-	done := false
-	e.spawn(func() {
-		// Callbacks come in the order of what they tell of.
-		e.await(&e.changed, deadline, func() bool { return e.greeting == 0 })
-		ctx, cancel := context.WithDeadline(e.base, deadline)
-		defer cancel()
-		var result error
-		e.unlocked(func() { result = fault.Guard(func() error { return e.Hooks.Revoked(ctx, ownIDs(parts), lost) }) })
-		err, done = result, true
-	})
-	if !e.await(&e.changed, deadline, func() bool { return done }) {
-		err = context.DeadlineExceeded
-	}
-	if err != nil {
-		e.report(driver.NewEvent(driver.CommitFailed, "OnRevoke failed, so what was not yet committed will be read again", err))
-	}
-	return err == nil
-}
-
-// ownIDs names the partitions, but for those of retry and redrive topics.
-func ownIDs(parts []*partition) []driver.Partition {
-	var ids []driver.Partition
-	for _, p := range parts {
-		if !p.Internal {
-			ids = append(ids, p.id())
-		}
-	}
-	return ids
 }

@@ -42,14 +42,14 @@ type Engine struct {
 
 	outage atomic.Pointer[driver.Event] // while the broker is down
 
-	mu       sync.Mutex
-	changed  sync.Cond // for [Engine.await]
-	deferred []func()  // run by Unlock
-	alarms   map[*alarm]struct{}
-	routines int
-	greeting int // OnAssign calls
-	started  bool
-	err      error
+	mu        sync.Mutex
+	changed   sync.Cond // for [Engine.await]
+	deferred  []func()  // run by Unlock
+	alarms    map[*alarm]struct{}
+	routines  int
+	greetings int // OnAssign calls
+	started   bool
+	err       error
 
 	parts      map[*driver.Assignment]*partition
 	slots      map[driver.Partition]*slot

@@ -55,7 +55,41 @@ type destination struct {
 	address
 	queue    []write // the wave in flight comes first
 	err      error   // of the last wave that failed
+	reorders bool    // see nextWave
 	failures int     // waves in a row
+}
+
+// nextWave is the head of the queue. For a destination that has taken a write after turning
+// away an earlier one of its lane, it has one write of each lane at most.
+func (d *destination) nextWave() []write {
+	wave := d.queue[:min(len(d.queue), maxWave)]
+	if d.reorders {
+		seen := map[*lane]bool{}
+		for i := range wave {
+			if seen[wave[i].item.lane] {
+				return wave[:i:i]
+			}
+			seen[wave[i].item.lane] = true
+		}
+	}
+	return slices.Clip(wave)
+}
+
+// overtook reports whether a write was confirmed behind one of its lane that must be sent again.
+func overtook(wave []write, errs []error) bool {
+	var behind map[*lane]bool
+	for i, err := range errs {
+		switch l := wave[i].item.lane; {
+		case err == nil && behind[l]:
+			return true
+		case err != nil && !errors.Is(err, driver.ErrRefused):
+			if behind == nil {
+				behind = map[*lane]bool{}
+			}
+			behind[l] = true
+		}
+	}
+	return false
 }
 
 // submit hands an item's writes to their destinations.
@@ -115,9 +149,10 @@ func (e *Engine) deliver(d *destination) {
 			return
 		}
 
-		wave := slices.Clip(d.queue[:min(len(d.queue), maxWave)])
+		wave := d.nextWave()
 		var errs []error
 		e.unlocked(func() { errs = e.send(d, wave) })
+		d.reorders = d.reorders || overtook(wave, errs)
 		again, err := e.confirm(wave, errs)
 		d.queue = append(again, d.queue[len(wave):]...)
 

@@ -251,21 +251,28 @@ func (e *Engine) evict() {
 		if !p.load().reaches(e.share) {
 			continue
 		}
-		e.haltStream(p)
-		keep := 0
-		if p.stream != nil || p.open.Records == 0 {
-			keep = 1
-		}
-		if dropped := p.backlog.trim(e.share.minus(p.open), keep); dropped.Records > 0 {
-			e.load = e.load.minus(dropped)
-			e.rewinds[p.Assignment] = p.backlog.next
-			// Trimmed, it may be just below its share, and would be fetched straight back.
-			if !p.paused && !p.backlog.empty() {
-				p.paused = true
-				e.steerFetching(p)
-			}
+		if e.cutBack(p, e.share.minus(p.open)) && !p.backlog.empty() {
+			p.paused = true // it may now be just below its share, and would be fetched straight back
+			e.steerFetching(p)
 			e.resumeIfHungry(p)
 		}
 	}
+}
+
+// cutBack drops the end of a partition's backlog, to be fetched again, and reports whether
+// there was any to drop.
+func (e *Engine) cutBack(p *partition, keep Load) bool {
+	e.haltStream(p)
+	atLeast := 0
+	if p.stream != nil || p.open.Records == 0 && !p.held { // it is running, or else could never run
+		atLeast = 1
+	}
+	dropped := p.backlog.trim(keep, atLeast)
+	if dropped.Records == 0 {
+		return false
+	}
+	e.rewinds[p.Assignment] = p.backlog.next
+	e.free(p, dropped)
 	e.tend()
+	return true
 }

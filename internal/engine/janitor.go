@@ -53,7 +53,7 @@ func (e *Engine) tick() {
 	}
 	e.releaseProcess()
 	for _, c := range e.workers {
-		if c.job.running {
+		if c.job.running && !e.noting {
 			e.timeCall(c, now)
 		}
 	}

@@ -17,6 +17,7 @@ type partition struct {
 	ctx       context.Context
 	interrupt context.CancelFunc
 
+	callbacks
 	backlog backlog
 	window  window
 	open    Load // of the window's items
@@ -32,16 +33,14 @@ type partition struct {
 	paused       bool // for holding its share
 	held         bool // paused by the user
 	unfetched    bool // paused at the driver, for either reason
-	awaitsHook   bool // nothing may run until OnAssign has returned
-	told         bool // OnRevoke has been called
 	crowded      bool // in Engine.crowded
 	dormant      bool // it is one of the listener's own, and has had no record
+	called       bool // the assignment has had a call
 	keyReported  bool
 	awaitsMarker bool // nothing may run until a commit has stored the marker
 	newcomer     bool // assigned during a transaction: nothing may run until its outcome is dealt with
 	draining     bool // nothing new may start
 	leaving      bool // drained: the next commit is its last
-	frozen       bool // OnRevoke failed: the last commit stores no new progress
 	behind       bool // the last commit had no room for all its writes
 	closed       bool
 
@@ -52,6 +51,7 @@ type partition struct {
 	dirty     bool
 	stored    driver.Progress // by the last commit
 	suspicion suspicion
+	ownMarker bool // this process stored the marker that it found, which so shows no death
 }
 
 // A slot holds a partition's lanes. It outlives an assignment, so that a call that

@@ -20,6 +20,7 @@ type quarantine struct {
 	watched    int    // partitions
 	isolating  int    // partitions
 	isolated   bool   // a suspect is running
+	noting     bool   // it is still waiting for its note to be stored
 	noteStored bool   // the marker may still name a suspect that has passed
 	noteRound  int    // the round that clears that note
 	control    *alarm // nothing runs until it has passed
@@ -74,17 +75,16 @@ func (e *Engine) startMarker(p *partition) {
 	}
 }
 
-// inheritMarker starts a new assignment as its stored marker asks. last is the one before
-// it in this process, or nil.
-func (e *Engine) inheritMarker(p, last *partition) {
+// inheritMarker starts a new assignment as its stored marker asks.
+func (e *Engine) inheritMarker(p *partition) {
 	if !e.usesMarkers() {
 		return
 	}
 	p.awaitsMarker = true
 
 	found := p.Stored.Marker
-	if found.Caution == driver.Trust || last != nil && last.stored.Marker == found {
-		e.startMarker(p) // a marker of our own shows no death
+	if found.Caution == driver.Trust || p.ownMarker {
+		e.startMarker(p)
 		return
 	}
 	s := &p.suspicion
@@ -294,9 +294,11 @@ func (e *Engine) noteSuspect(it *item) bool {
 		it.doom = fault.With(fault.Permanent, fmt.Errorf("%w %d times while it ran alone", fault.ErrCrashed, deaths))
 	} else {
 		s.note = driver.Marker{Suspect: it.offset, Runs: deaths + 1}
+		e.noting = true
 		for round := e.commitSoon(); !e.committed(round) && !p.draining; {
 			e.changed.Wait()
 		}
+		e.noting = false
 	}
 	s.startsAt, s.again = time.Now(), it.ranAlone
 	if it.ranAlone = true; !s.again {

@@ -36,7 +36,7 @@ func (e *Engine) workerLimit() int {
 
 // hasWork reports whether a call could start on the partition.
 func (e *Engine) hasWork(p *partition) bool {
-	if p.draining || p.held || p.awaitsMarker || p.awaitsHook || p.newcomer {
+	if p.draining || p.held || p.awaitsMarker || p.greeting != nil || p.newcomer {
 		return false
 	}
 	if p.slot.ready.len() > 0 {
@@ -87,6 +87,7 @@ func (e *Engine) take(c *Call) bool {
 	}
 	for _, claim := range j.claims {
 		claim.part.calls++
+		claim.part.called = true
 	}
 	e.running++
 	e.pace(len(j.items))

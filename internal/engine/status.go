@@ -83,7 +83,7 @@ func (e *Engine) Status() Status {
 	if e.live == nil {
 		return Status{}
 	}
-	status := Status{Started: e.started && e.greeting == 0, Stopping: e.stopping(), Calls: e.running}
+	status := Status{Started: e.started && e.greetings == 0, Stopping: e.stopping(), Calls: e.running}
 
 	stuck, anyStuck := map[*slot]bool{}, false
 	for _, c := range e.workers {
@@ -145,7 +145,7 @@ func (e *Engine) statusOf(p *partition, stuck bool, writeErr error) PartitionSta
 	s.when(p.paused || p.load().reaches(e.share), BufferFull, nil)
 	s.when(!p.backlog.empty() && time.Now().Before(p.backlog.due()), NotDue, nil)
 	s.when(p.draining, Draining, nil)
-	s.when(p.awaitsHook || p.awaitsMarker && !p.backlog.empty(), Starting, nil)
+	s.when(p.greeting != nil || p.awaitsMarker && !p.backlog.empty(), Starting, nil)
 	s.when(p.suspicion.suspects > 0, Quarantined, nil)
 	status.Stalls = s
 	return status

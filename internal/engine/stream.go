@@ -50,7 +50,7 @@ func (c *Call) runStream(ctx context.Context) error {
 	e, s := c.engine, &c.stream
 	observed := e.Hooks.Attempted != nil || e.Hooks.Finished != nil
 	for ; s.at < s.end; s.at++ {
-		if e.stopping() {
+		if e.stopping() || c.outbox.state.Load()&halted != 0 {
 			s.end = s.at
 			break
 		}
