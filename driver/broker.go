@@ -110,8 +110,8 @@ type Consumer interface {
 	Resume(*Assignment)
 
 	// Rewind makes each assignment's next fetch start at the offset given, that
-	// of a fetched record which the engine dropped unhandled to make room. It is
-	// called between calls of Fetch, on the same goroutine.
+	// of a fetched record which the engine dropped unhandled to make room, or one
+	// from [Seeker.Locate]. It is called between calls of Fetch, on the same goroutine.
 	Rewind(map[*Assignment]int64)
 
 	// Commit stores progress, and returns by ctx's end. A driver may store less
