@@ -3,8 +3,8 @@ package deadletter
 import (
 	"cmp"
 	"fmt"
-	"strconv"
-	"strings"
+
+	"github.com/hearken-go/hearken/internal/wire"
 )
 
 // An ID identifies a letter within its topic, for good. On Kafka it is the letter's place;
@@ -16,13 +16,11 @@ type ID struct {
 
 // ParseID reads what [ID.String] wrote.
 func ParseID(s string) (ID, error) {
-	before, after, _ := strings.Cut(s, ":")
-	partition, badPartition := strconv.ParseUint(before, 10, 31)
-	offset, badOffset := strconv.ParseUint(after, 10, 63)
-	if badPartition != nil || badOffset != nil {
+	id, ok := wire.ParseLetterID(s)
+	if !ok {
 		return ID{}, fmt.Errorf("%q is not a letter's id, which looks like 0:42", s)
 	}
-	return ID{int32(partition), int64(offset)}, nil
+	return ID(id), nil
 }
 
 // String returns "partition:offset".
