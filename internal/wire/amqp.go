@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -53,23 +52,35 @@ func AMQPFailure(queue, exchange, routingKey string, fault *driver.Fault, now ti
 // ExplainAMQP is [Explain] for a message that Hearken or Spring republished or, failing
 // that, one that RabbitMQ dead-lettered. All three keep the message's timestamp.
 func ExplainAMQP(headers []driver.Header, timestamp time.Time) (Explanation, bool) {
+	g, ok := glanceAMQP(headers, timestamp)
+	return g.Explanation(), ok
+}
+
+func glanceAMQP(headers []driver.Header, timestamp time.Time) (Glimpse, bool) {
 	has := func(key string) bool { return lastIndex(headers, key) >= 0 }
-	get := func(key string) string { return string(driver.LastHeader(headers, key)) }
+	get := func(key string) []byte { return driver.LastHeader(headers, key) }
+	death := func(last, first string) []byte {
+		if value := get(last); len(value) > 0 {
+			return value
+		}
+		return get(first)
+	}
 
-	e := Explanation{Partition: -1, Offset: -1, Time: timestamp}
+	g := Glimpse{source: source{partition: -1, offset: -1, time: timestamp}}
 	if !has(amqpMessage) && !has(amqpExchange) && !has(FailureHeader) {
-		e.Topic = cmp.Or(get("x-last-death-queue"), get("x-first-death-queue"))
-		e.Message = cmp.Or(get("x-last-death-reason"), get("x-first-death-reason"))
-		return e, e.Topic != ""
+		g.topic = death("x-last-death-queue", "x-first-death-queue")
+		g.Message = death("x-last-death-reason", "x-first-death-reason")
+		return g, len(g.topic) > 0
 	}
 
-	e.Topic, e.Group = get(amqpQueue), get(amqpListener)
-	e.Class, e.Cause, e.Message, e.Trace = get(amqpClass), get(amqpCause), get(amqpMessage), get(amqpTrace)
-	e.KeyAtFault = parseTicket(driver.LastHeader(headers, FailureHeader)).badKey == 1
-	if e.Topic == "" && get(amqpExchange) == "" { // the default exchange routes by the queue's name
-		e.Topic = get(amqpRoutingKey)
+	t := parseTicket(get(FailureHeader))
+	g.topic, g.group = get(amqpQueue), get(amqpListener)
+	g.Class, g.Cause, g.Message, g.Trace = get(amqpClass), get(amqpCause), get(amqpMessage), get(amqpTrace)
+	g.KeyAtFault, g.Failed = t.badKey == 1, timeAt(t.failed)
+	if len(g.topic) == 0 && len(get(amqpExchange)) == 0 { // the default exchange routes by the queue's name
+		g.topic = get(amqpRoutingKey)
 	}
-	return e, true
+	return g, true
 }
 
 // FormatHistory returns the value of [RetryHeader] for a message whose wait the broker times.

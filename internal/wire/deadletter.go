@@ -29,7 +29,8 @@ const (
 // HeaderBudget is the most bytes that [DeadLetter] or a [Chain] adds to a record,
 // framing included, however often that record is retried or dead-lettered.
 const HeaderBudget = exceptionHeaders*perHeader + 2*maxName + maxMessage + maxTrace +
-	maxHops*(originHeaders*perHeader+originNumbers+2*maxName+len(NoTimestampType))
+	maxHops*(originHeaders*perHeader+originNumbers+2*maxName+len(NoTimestampType)) +
+	perHeader + maxMark
 
 // DeadLetter builds a record's dead letter as Spring's
 // DeadLetterPublishingRecoverer does, for the same partition of the default
@@ -41,6 +42,7 @@ func DeadLetter(rec *driver.Record, fault *driver.Fault, timestampType string) d
 	list := headerList{headers: inherit(rec.Headers)}
 	list.addFailure(deadLetterFamily, fault)
 	list.addOrigin(deadLetterFamily, rec, fault.Group, timestampType)
+	list.addRedrive(fault)
 	return forward(rec, DeadLetterTopic(rec.Topic), list.headers)
 }
 
@@ -65,7 +67,7 @@ func inherit(headers []driver.Header) []driver.Header {
 			hop++
 		}
 		firstOrRecent := hop <= 1 || hops-hop < maxHops-1
-		if role := roleOf(header.Key); !role.isText() && role != ours && (role != origin || firstOrRecent) {
+		if role := roleOf(header.Key); !role.isText() && role != ours && role != redriven && (role != origin || firstOrRecent) {
 			kept = append(kept, header)
 		}
 	}

@@ -19,11 +19,45 @@ type Explanation struct {
 	KeyAtFault                   bool
 }
 
+// A Glimpse is an [Explanation] that shares the headers' memory, and so costs no allocation.
+type Glimpse struct {
+	source
+	Class, Cause, Message, Trace []byte
+	KeyAtFault                   bool
+
+	// Failed is the time of the failure, if the headers give it apart from the record's own.
+	Failed time.Time
+}
+
+// Route returns the group that failed and the topic that it read.
+func (g *Glimpse) Route() (group, topic []byte) { return g.group, g.topic }
+
+// Explanation copies the texts.
+func (g *Glimpse) Explanation() Explanation {
+	return Explanation{
+		Topic: string(g.topic), Partition: g.partition, Offset: g.offset, Time: g.time, Group: string(g.group),
+		Class: string(g.Class), Cause: string(g.Cause), Message: string(g.Message), Trace: string(g.Trace),
+		KeyAtFault: g.KeyAtFault,
+	}
+}
+
+// Glance reads a dead letter of any broker, and reports false if it describes no failure.
+func Glance(rec *driver.Record) (Glimpse, bool) {
+	if g, ok := glanceKafka(rec.Headers); ok {
+		return g, true
+	}
+	return glanceAMQP(rec.Headers, rec.Time)
+}
+
 // Explain reads the latest failure from Kafka headers of either family. It reports false if
 // they name neither an origin nor a failure.
 func Explain(headers []driver.Header) (Explanation, bool) {
-	from := readOrigin(headers)
-	e := Explanation{Topic: string(from.topic), Partition: from.partition, Offset: from.offset, Time: from.time, Group: string(from.group)}
+	g, ok := glanceKafka(headers)
+	return g.Explanation(), ok
+}
+
+func glanceKafka(headers []driver.Header) (Glimpse, bool) {
+	g := Glimpse{source: readOrigin(headers)}
 
 	// Spring replaces texts name by name, so those of an earlier failure may remain. The
 	// texts of one failure are adjacent, and start with a class.
@@ -31,27 +65,27 @@ func Explain(headers []driver.Header) (Explanation, bool) {
 	for _, header := range headers {
 		role := roleOf(header.Key)
 		if role == class && !previous.isText() {
-			e.Class, e.Cause, e.Message, e.Trace, e.KeyAtFault = "", "", "", "", false
+			g.Class, g.Cause, g.Message, g.Trace, g.KeyAtFault = nil, nil, nil, nil, false
 		}
-		if into := e.text(role); into != nil {
-			*into, described = string(header.Value), true
-			e.KeyAtFault = e.KeyAtFault || role != cause && (deadLetterFamily.key.has(header.Key) || retryFamily.key.has(header.Key))
+		if into := g.text(role); into != nil {
+			*into, described = header.Value, true
+			g.KeyAtFault = g.KeyAtFault || role != cause && (deadLetterFamily.key.has(header.Key) || retryFamily.key.has(header.Key))
 		}
 		previous = role
 	}
-	return e, described || e.Topic != ""
+	return g, described || len(g.topic) > 0
 }
 
-func (e *Explanation) text(r role) *string {
+func (g *Glimpse) text(r role) *[]byte {
 	switch r {
 	case class:
-		return &e.Class
+		return &g.Class
 	case cause:
-		return &e.Cause
+		return &g.Cause
 	case message:
-		return &e.Message
+		return &g.Message
 	case trace:
-		return &e.Trace
+		return &g.Trace
 	default:
 		return nil
 	}

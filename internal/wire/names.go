@@ -55,8 +55,12 @@ const (
 	hopDue       = "retry_topic-backoff-timestamp"
 )
 
-// RetryHeader is the one Kafka header of our own. Its value is a [ticket].
-const RetryHeader = "hearken_retry"
+// The Kafka headers of our own.
+const (
+	RetryHeader   = "hearken_retry"   // a [ticket]
+	RedriveHeader = "hearken_redrive" // a [mark], on a redriven record and on its retries and dead letter
+	NoteHeader    = "hearken_note"    // a [mark], on a receipt or a ledger's record
+)
 
 // The values of the [OriginalTimestampType] header.
 const (
@@ -107,6 +111,7 @@ const (
 	retryOrigin
 	retryHop
 	ours
+	redriven
 	class
 	cause
 	message
@@ -125,6 +130,8 @@ func roleOf(header string) role {
 		return retryHop
 	case RetryHeader:
 		return ours
+	case RedriveHeader:
+		return redriven
 	case ExceptionClass, KeyExceptionClass, retryExceptionClass, retryKeyExceptionClass:
 		return class
 	case ExceptionCause, retryExceptionCause:

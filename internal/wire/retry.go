@@ -34,6 +34,7 @@ func (c Chain) Retry(rec *driver.Record, fault *driver.Fault, timestampType stri
 	})
 	list.addFailure(deadLetterFamily, fault)
 	list.addOrigin(deadLetterFamily, rec, fault.Group, timestampType)
+	list.addRedrive(fault)
 	return forward(rec, to.Name, list.headers)
 }
 
@@ -45,7 +46,7 @@ func (c Chain) DeadLetter(rec *driver.Record, fault *driver.Fault, timestampType
 	}
 	// What an earlier trip left would be mistaken for this one, and pile up.
 	inherited, _ := splitTrail(rec.Headers)
-	list := headerList{headers: without(inherited, func(key string) bool { return roleOf(key).isText() || key == RetryHeader })}
+	list := headerList{headers: without(inherited, func(key string) bool { return roleOf(key).isText() || key == RetryHeader || key == RedriveHeader })}
 	list.addSpringHop(rec, fault, timestampType, time.Now().UnixMilli())
 	return forward(rec, c.DeadLetterTopic(), list.headers)
 }
@@ -69,6 +70,7 @@ func (c Chain) Restore(rec *driver.Record, on RetryTopic, fetched time.Time) dri
 		rec.Headers, from = splitOwn(rec.Headers)
 		history = c.ownHistory(from, on)
 	}
+	c.recallRedrive(&history, driver.LastHeader(from, RedriveHeader))
 	if len(rec.Headers) == 0 {
 		rec.Headers = nil
 	}

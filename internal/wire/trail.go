@@ -34,6 +34,7 @@ func (l *headerList) addSpringHop(rec *driver.Record, fault *driver.Fault, times
 	l.addBig(hopTimestamp, first)
 	l.addInt32(hopAttempts, int32(springDelivery(trail))+1)
 	l.addBig(hopDue, due)
+	l.addRedrive(fault)
 }
 
 func (l *headerList) addTrail(trail []driver.Header) {
@@ -49,7 +50,7 @@ func (l *headerList) addTrail(trail []driver.Header) {
 		if role == retryHop {
 			seen++
 		}
-		if role != ours && (role != retryHop || seen <= hopHeaders || seen > hopHeaders+excess) {
+		if role != ours && role != redriven && (role != retryHop || seen <= hopHeaders || seen > hopHeaders+excess) {
 			l.headers = append(l.headers, header)
 		}
 	}
@@ -70,7 +71,7 @@ func splitTrail(headers []driver.Header) (user, trail []driver.Header) {
 	previous := ""
 	for _, header := range headers[start:] {
 		switch role := roleOf(header.Key); {
-		case role == retryOrigin || role == retryHop || role == ours,
+		case role == retryOrigin || role == retryHop || role == ours || role == redriven,
 			header.Key == OriginalGroup && previous == retryOriginalTimestampType: // both families have it
 			trail = append(trail, header)
 		case !retryFamily.describes(header.Key):
