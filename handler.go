@@ -142,7 +142,11 @@ func Batch[T any](decode Decoder[T], limits BatchLimits, handle func(context.Con
 				if n == 0 {
 					return nil
 				}
-				return handle(ctx, batch[:n:n])
+				err := handle(ctx, batch[:n:n])
+				if each, ok := errors.AsType[*fault.EachError](err); ok && len(each.Errs) == n && len(each.Unwrap()) == 0 {
+					return nil // so that middleware, too, sees a success
+				}
+				return err
 			}
 		},
 	}}

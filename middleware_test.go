@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/hearken-go/hearken"
 	"github.com/hearken-go/hearken/hearkentest"
@@ -81,5 +82,26 @@ func TestDispatchChoosesByHeader(t *testing.T) {
 		handlers[""] = handlers["text"]
 		b.Start(t, listen(hearken.Dispatch("type", handlers))).Deliver(outs[2])
 		equal(t, "calls", calls.all(), []string{"2", "1!", "1!"})
+	})
+}
+
+func TestMiddlewareSeesWhatThePolicyWill(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		var seen journal[string]
+		l := listen(hearken.Batch(hearken.String, hearken.BatchLimits{}, func(ctx context.Context, batch []message) error {
+			if batch[0].Attempt == 1 {
+				<-ctx.Done()
+				return errBoom
+			}
+			return hearken.FailedEach(make([]error, len(batch)))
+		}))
+		l.Timeout = time.Second
+		l.Middleware = []hearken.Middleware{func(ctx context.Context, _ hearken.Call, next func(context.Context) error) error {
+			err := next(ctx)
+			seen.add(fmt.Sprint(err))
+			return err
+		}}
+		b.Start(t, l).Deliver(records("a")...)
+		equal(t, "seen", seen.all(), []string{"the attempt timed out: boom", "<nil>"})
 	})
 }

@@ -12,8 +12,8 @@ import (
 // goroutines, so they should be quick. They cannot change an outcome: a panic in
 // one is logged and ignored.
 type Observer struct {
-	// Attempted is called after each attempt at a record, with the handler's
-	// context. A batch has one call for each record that it tried.
+	// Attempted is called after each attempt at a record, with a context that has
+	// the values of Run's. A batch has one call for each record that it tried.
 	Attempted func(context.Context, Attempt)
 
 	// Finished is called when a record has its outcome and the broker has confirmed

@@ -201,6 +201,9 @@ func TestStuckKeyBefore200000RecordsSurvivesARestart(t *testing.T) {
 			})
 			m.start(brokerOf(c))
 			c.Produce(t, &kgo.Record{Topic: topic, Value: []byte("once this is handled, all before it have been read")})
+			for step := int64(0); step < others; step += others / 10 { // a busy machine needs the patience for each
+				kafkatest.Eventually(t, "progress", func() bool { return handled.Load() >= step })
+			}
 			kafkatest.Eventually(t, "the other keys", func() bool { return handled.Load() >= others+1+run && attempt.Load() > before })
 			m.finish()
 		}

@@ -26,7 +26,10 @@ func (c *Call) wrap(handle func(context.Context) error, chain []Middleware) func
 		if handled.Swap(true) {
 			return errNextTwice
 		}
-		return fault.Guard(func() error { return handle(ctx) })
+		if err := fault.Guard(func() error { return handle(ctx) }); err != nil {
+			return c.tagTimeout(err)
+		}
+		return nil
 	}
 	for _, middleware := range slices.Backward(chain) {
 		inner := next
