@@ -1,7 +1,10 @@
 package deadletter
 
 import (
+	"cmp"
 	"context"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -42,6 +45,59 @@ type Breakdown struct {
 
 // Causes groups the letters that the filter picks by their error. Letters whose headers describe
 // no failure have a cause that says so, as do those beyond the first few thousand causes.
-func (x *Index) Causes(ctx context.Context, _ Filter) (Breakdown, error) {
-	return Breakdown{}, ctx.Err()
+func (x *Index) Causes(ctx context.Context, filter Filter) (Breakdown, error) {
+	v, picked, err := x.pick(ctx, filter)
+	if err != nil {
+		return Breakdown{}, err
+	}
+	var whole span
+	for _, at := range picked {
+		whole.include(v.rows[at].died)
+	}
+	axis := whole.axis()
+
+	b := Breakdown{Causes: make([]Cause, len(v.causes)), Count: len(picked), Start: fromMillis(axis.start), Step: time.Duration(axis.step) * time.Millisecond}
+	spans := make([]span, len(v.causes))
+	for _, at := range picked {
+		r, state := &v.rows[at], v.fate(at).state()
+		cause, seen := &b.Causes[r.cause], &spans[r.cause]
+		if cause.Count++; cause.Count == 1 {
+			cause.Histogram = make([]int, axis.steps)
+		}
+		cause.Histogram[axis.stepOf(r.died)]++
+		cause.States.add(state)
+		b.States.add(state)
+		if seen.include(r.died); r.died == seen.last {
+			cause.SampleID = r.id()
+		}
+	}
+
+	for i, kind := range v.causes {
+		cause := &b.Causes[i]
+		cause.ID, cause.Text, cause.Class, cause.Sample = kind.id, kind.text, kind.class, kind.sample
+		cause.First, cause.Last = fromMillis(spans[i].first), fromMillis(spans[i].last)
+	}
+	b.Causes = slices.DeleteFunc(b.Causes, func(c Cause) bool { return c.Count == 0 })
+	slices.SortFunc(b.Causes, func(a, b Cause) int { return cmp.Or(b.Count-a.Count, strings.Compare(a.ID, b.ID)) })
+	b.Groups, b.Origins = v.namesIn(picked)
+	return b, nil
+}
+
+func (v *view) namesIn(rows []int32) (groups, origins []string) {
+	groups, origins = []string{}, []string{}
+	seen := make([]bool, len(v.routes))
+	for _, at := range rows {
+		if route := v.rows[at].route; !seen[route] {
+			seen[route] = true
+			groups, origins = withName(groups, v.routes[route].Group), withName(origins, v.routes[route].Topic)
+		}
+	}
+	return groups, origins
+}
+
+func withName(sorted []string, name string) []string {
+	if at, found := slices.BinarySearch(sorted, name); !found && name != "" {
+		return slices.Insert(sorted, at, name)
+	}
+	return sorted
 }

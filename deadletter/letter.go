@@ -1,6 +1,10 @@
 package deadletter
 
-import "time"
+import (
+	"time"
+
+	"github.com/hearken-go/hearken/internal/wire"
+)
 
 // A Letter is a dead letter. In JSON its bytes are base64.
 type Letter struct {
@@ -37,4 +41,20 @@ type Failure struct {
 	Trace   string `json:"trace"`
 
 	KeyAtFault bool `json:"keyAtFault"`
+}
+
+func (v *view) letter(s *stored) Letter {
+	r := &v.rows[s.at]
+	letter := Letter{
+		ID: r.id(), State: v.fate(s.at).state(), Cause: v.causes[r.cause].id, Time: fromMillis(r.died),
+		Key: s.record.Key, Body: s.record.Body, Headers: make([]Header, len(s.record.Headers)),
+	}
+	for i, header := range s.record.Headers {
+		letter.Headers[i] = Header(header)
+	}
+	if glimpse, ok := wire.Glance(&s.record); ok {
+		letter.Failure = new(Failure(glimpse.Explanation()))
+		letter.Failure.Time = fromMillis(toMillis(letter.Failure.Time))
+	}
+	return letter
 }

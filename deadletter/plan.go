@@ -1,8 +1,15 @@
 package deadletter
 
 import (
+	"cmp"
 	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
 	"time"
+
+	"github.com/hearken-go/hearken/driver"
 )
 
 // RedriveOptions shape a redrive. The zero value sends each letter to the group that failed on it.
@@ -30,6 +37,11 @@ type Plan struct {
 	Blocked  int     `json:"blocked"` // that will not, since their route has a Problem
 	ToSource bool    `json:"toSource"`
 	Routes   []Route `json:"routes"`
+
+	index   *Index
+	view    *view // that it was made from
+	rows    []int32
+	options RedriveOptions
 }
 
 // A Route is the way back for the letters of one group and origin.
@@ -49,6 +61,54 @@ type Route struct {
 // PlanRedrive works out a redrive of the letters that the filter picks, and changes nothing. If
 // the filter names no states it takes only open letters, so planning again after an interruption
 // resumes the redrive without sending a letter twice.
-func (x *Index) PlanRedrive(ctx context.Context, _ Filter, _ RedriveOptions) (*Plan, error) {
-	return &Plan{}, ctx.Err()
+func (x *Index) PlanRedrive(ctx context.Context, filter Filter, options RedriveOptions) (*Plan, error) {
+	if options.Limit < 0 || options.Rate < 0 || math.IsNaN(options.Rate) || math.IsInf(options.Rate, 0) {
+		return nil, fmt.Errorf("a redrive's limit and rate must be numbers from zero up, and are %d and %v", options.Limit, options.Rate)
+	}
+	v, picked, err := x.pick(ctx, filter.orOpen())
+	if err != nil {
+		return nil, err
+	}
+
+	p := &Plan{Topic: x.topic, ToSource: options.ToSource, Routes: []Route{}, index: x, view: v, options: options}
+	placeOf := map[uint16]int{} // in p.Routes
+	for _, at := range picked {
+		if options.Limit > 0 && len(p.rows) == options.Limit {
+			break
+		}
+		number := v.rows[at].route
+		if _, known := placeOf[number]; !known {
+			placeOf[number] = len(p.Routes)
+			p.Routes = append(p.Routes, x.explore(ctx, v.routes[number], options.ToSource))
+		}
+		route := &p.Routes[placeOf[number]]
+		if route.Letters++; route.Problem == "" {
+			p.rows = append(p.rows, at)
+		} else {
+			p.Blocked++
+		}
+	}
+	if err := ctx.Err(); err != nil { // which is no route's problem
+		return nil, err
+	}
+	p.Letters = len(p.rows)
+	slices.SortFunc(p.Routes, func(a, b Route) int {
+		return cmp.Or(strings.Compare(a.Group, b.Group), strings.Compare(a.Origin, b.Origin))
+	})
+	return p, nil
+}
+
+func (x *Index) explore(ctx context.Context, way driver.Route, toSource bool) Route {
+	route := Route{Group: way.Group, Origin: way.Topic}
+	if way.Topic == "" {
+		route.Problem = "their headers do not say where they came from; export them, or dismiss them"
+		return route
+	}
+	target, err := x.archive.Target(ctx, way, toSource)
+	if err != nil {
+		route.Problem = err.Error()
+		return route
+	}
+	route.Target, route.OtherGroups = target.Topic, target.OtherGroups
+	return route
 }

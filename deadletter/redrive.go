@@ -1,8 +1,14 @@
 package deadletter
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/hearken-go/hearken/driver"
 )
 
 var (
@@ -32,6 +38,190 @@ type Progress struct {
 //
 // The result is valid whatever the error, which may wrap [ErrFailingAgain], [ErrBlocked] or that
 // of ctx. Outcomes still pending are no error, and show in the index once they are known.
-func (p *Plan) Run(ctx context.Context, _ func(Progress)) (Progress, error) {
-	return Progress{}, ctx.Err()
+//
+// The broker has no lock to offer, so two runs at the same time may both send a letter.
+func (p *Plan) Run(ctx context.Context, progress func(Progress)) (Progress, error) {
+	r := &redrive{Plan: p, progress: Progress{Total: p.Letters}, onProgress: progress, throttle: newThrottle(p.options)}
+	err := r.sendAll(ctx)
+	if err == nil {
+		err = r.awaitOutcomes(ctx)
+	}
+
+	// The index must show what was sent, however the run ended.
+	last, cancel := outliving(ctx)
+	defer cancel()
+	refresh := p.index.Refresh
+	if ctx.Err() != nil {
+		refresh = p.index.refreshStates
+	}
+	if err = cmp.Or(err, r.watch(last, refresh)); err == nil && p.Blocked > 0 {
+		err = fmt.Errorf("%w: %d were left", ErrBlocked, p.Blocked)
+	}
+	return r.progress, err
+}
+
+const (
+	pollInterval = 100 * time.Millisecond
+
+	// interruptGrace is how long a write may go on after an interruption. One that was
+	// abandoned would leave it unknown which letters were sent.
+	interruptGrace = 10 * time.Second
+)
+
+// outliving returns a context that ends interruptGrace after ctx.
+func outliving(ctx context.Context) (context.Context, context.CancelFunc) {
+	longer, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	stop := context.AfterFunc(ctx, func() { time.AfterFunc(interruptGrace, cancel) })
+	return longer, func() { stop(); cancel() }
+}
+
+// A redrive is one run of a plan.
+type redrive struct {
+	*Plan
+	throttle throttle
+
+	progress, reported Progress
+	onProgress         func(Progress)
+
+	awaited []awaited // in the order of sending
+	watched time.Time
+}
+
+// An awaited letter has been sent, and has no outcome yet.
+type awaited struct {
+	at     int32
+	before fate
+}
+
+func (r *redrive) sendAll(ctx context.Context) error {
+	for batch := range slices.Chunk(r.rows, batchSize) {
+		letters, err := r.index.read(ctx, r.view, batch)
+		if err != nil {
+			return err
+		}
+		r.progress.Skipped += len(batch) - len(letters)
+		for len(letters) > 0 {
+			room, err := r.awaitRoom(ctx)
+			if err != nil {
+				return err
+			}
+			n := min(room, len(letters))
+			if err := r.send(ctx, letters[:n]); err != nil {
+				return err
+			}
+			letters = letters[n:]
+		}
+	}
+	return nil
+}
+
+// awaitRoom returns how many letters may be sent, once any may.
+func (r *redrive) awaitRoom(ctx context.Context) (int, error) {
+	for ctx.Err() == nil {
+		var err error
+		if r.throttle.outwaited() {
+			// A listener that may not write receipts shows its failures only as new letters.
+			err = r.watch(ctx, r.index.Refresh)
+		} else if time.Since(r.watched) >= pollInterval {
+			err = r.watch(ctx, r.index.refreshStates)
+		}
+		if err != nil {
+			return 0, err
+		}
+		if r.throttle.tripped {
+			return 0, fmt.Errorf("%w: %d of the %d sent so far", ErrFailingAgain, r.progress.FailedAgain, r.progress.Sent)
+		}
+		if room := r.throttle.room(len(r.awaited)); room > 0 {
+			return room, nil
+		}
+		sleep(ctx, pollInterval)
+	}
+	return 0, ctx.Err()
+}
+
+// send leaves out the letters that someone has acted on since the plan was made.
+func (r *redrive) send(ctx context.Context, batch []stored) error {
+	var (
+		now     = r.index.current.Load()
+		letters []driver.Letter
+		sent    []awaited
+	)
+	for _, s := range batch {
+		if fate := now.fate(s.at); fate.acts <= r.view.fate(s.at).acts {
+			row := &now.rows[s.at]
+			letters = append(letters, driver.Letter{ID: driver.LetterID(row.id()), Route: now.routes[row.route], Record: s.record})
+			sent = append(sent, awaited{s.at, fate})
+		}
+	}
+	r.progress.Skipped += len(batch) - len(letters)
+	defer r.report()
+	if len(letters) == 0 {
+		return nil
+	}
+
+	ctx, cancel := outliving(ctx)
+	defer cancel()
+	errs := r.index.archive.Redrive(ctx, r.index.topic, letters, r.options.ToSource)
+	r.throttle.spend(len(letters))
+	var first error
+	for i, letter := range letters {
+		if errs != nil && errs[i] != nil {
+			first = cmp.Or(first, fmt.Errorf("redriving %s: %w", ID(letter.ID), errs[i]))
+			continue
+		}
+		r.progress.Sent++
+		if !r.options.ToSource {
+			r.awaited = append(r.awaited, sent[i])
+		}
+	}
+	return first
+}
+
+func (r *redrive) awaitOutcomes(ctx context.Context) error {
+	for deadline := time.Now().Add(r.options.Wait); len(r.awaited) > 0 && time.Now().Before(deadline); {
+		sleep(ctx, min(pollInterval, time.Until(deadline)))
+		if err := cmp.Or(ctx.Err(), r.watch(ctx, r.index.refreshStates)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// watch refreshes the index, and counts the outcomes that it then shows.
+func (r *redrive) watch(ctx context.Context, refresh func(context.Context) error) error {
+	if err := refresh(ctx); err != nil {
+		return err
+	}
+	now := r.index.current.Load()
+	r.watched = time.Now()
+	r.awaited = slices.DeleteFunc(r.awaited, func(a awaited) bool {
+		ended, failed := now.fate(a.at).endedSince(a.before)
+		switch {
+		case !ended:
+			return false
+		case failed:
+			r.progress.FailedAgain++
+		default:
+			r.progress.Succeeded++
+		}
+		r.throttle.hear(failed)
+		return true
+	})
+	r.report()
+	return nil
+}
+
+func (r *redrive) report() {
+	r.progress.Pending = r.progress.Sent - r.progress.Succeeded - r.progress.FailedAgain
+	if r.onProgress != nil && r.progress != r.reported {
+		r.reported = r.progress
+		r.onProgress(r.progress)
+	}
+}
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
 }

@@ -1,0 +1,111 @@
+package deadletter
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/wire"
+)
+
+// A loader reads a topic into the slices that views share. It only appends to them, or
+// replaces them, so that a view needs no lock. After an error it can go on from where it was.
+type loader struct {
+	archive driver.Archive
+	topic   string
+
+	table
+	catalogue
+	lettersCursor driver.Cursor
+	present       []bool // by row, for a driver with no cursors; otherwise nil
+	links         []link
+	unlinked      map[int32]ID // rows that name an earlier letter, which the same scan may yet bring
+
+	entriesCursor driver.Cursor
+	entries       []entry
+	early         []driver.Entry // of letters that have no row, as yet
+}
+
+func (l *loader) readLetters(ctx context.Context) error {
+	present := make([]bool, len(l.present))
+	cursor, err := l.archive.Scan(ctx, l.topic, l.lettersCursor, func(id driver.LetterID, rec *driver.Record) error {
+		at, known := l.find(ID(id))
+		if !known {
+			at = l.addLetter(ID(id), rec)
+		}
+		if len(l.lettersCursor) == 0 {
+			present = append(present, make([]bool, len(l.rows)-len(present))...)
+			present[at] = true
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("reading %q: %w", l.topic, err)
+	}
+	if l.lettersCursor, l.present = cursor, nil; len(cursor) == 0 {
+		l.present = present // a scan of everything shows what has gone
+	}
+
+	for later, id := range l.unlinked {
+		if earlier, found := l.find(id); found {
+			l.links = append(l.links, link{earlier, later})
+		}
+	}
+	l.unlinked = map[int32]ID{}
+	return nil
+}
+
+func (l *loader) addLetter(id ID, rec *driver.Record) int32 {
+	failure, _ := wire.Glance(rec) // empty if there is none, which is a cause too
+	at := l.add(row{
+		partition: id.Partition, offset: id.Offset,
+		died:  cmp.Or(toMillis(failure.Failed), toMillis(rec.Time)),
+		cause: l.causeOf(&failure), route: l.routeOf(&failure),
+	})
+	if topic, earlier, ok := wire.RedrivenFrom(rec.Headers); ok && topic == l.topic && ID(earlier) != id {
+		l.unlinked[at] = ID(earlier)
+	}
+	return at
+}
+
+func (l *loader) readEntries(ctx context.Context) error {
+	var (
+		entries []entry
+		early   []driver.Entry
+	)
+	take := func(e driver.Entry) {
+		if at, found := l.find(ID(e.Letter)); found {
+			entries = append(entries, newEntry(at, e))
+		} else {
+			early = append(early, e)
+		}
+	}
+	if len(l.entriesCursor) > 0 { // otherwise all of them come again
+		entries = l.entries
+		for _, e := range l.early {
+			take(e)
+		}
+	}
+
+	routes := slices.DeleteFunc(slices.Clone(l.routes), func(r driver.Route) bool { return r.Topic == "" })
+	cursor, err := l.archive.Entries(ctx, l.topic, routes, l.entriesCursor, take)
+	if err != nil {
+		return fmt.Errorf("reading what was done about %q: %w", l.topic, err)
+	}
+	l.entriesCursor, l.entries, l.early = cursor, entries, early
+	return nil
+}
+
+// view returns what has been read. It takes from the last view what has not changed.
+func (l *loader) view(last *view) *view {
+	v := &view{rows: l.rows, present: l.present, causes: l.causes, routes: l.routes, entries: l.entries, links: l.links, derived: last.derived, fates: last.fates}
+	if len(v.rows) != len(last.rows) {
+		v.derived = new(derived)
+	}
+	if !slices.Equal(v.entries, last.entries) || len(v.links) != len(last.links) {
+		v.fates = fatesOf(len(v.rows), v.entries, v.links)
+	}
+	return v
+}
