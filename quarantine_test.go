@@ -235,3 +235,24 @@ func TestASuspectThatWaitsForTheBrokerIsNotStuck(t *testing.T) {
 		equal(t, "health", health(t, l), "running 200 200")
 	})
 }
+
+func TestAFirstSearchHoldsUpNoOtherListener(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		b.Publish(numbered(3)...)
+		for range 2 {
+			run := b.Start(t, failing(errNotNow))
+			elapse(time.Second)
+			run.Crash()
+		}
+		mailer := each(func(context.Context, message) error {
+			time.Sleep(10 * time.Second)
+			return nil
+		})
+		mailer.Name = "mailer"
+		b.Start(t, mailer)
+		elapse(time.Second)
+		run := b.Start(t, failing(nil))
+		elapse(time.Second)
+		equal(t, "quarantines and committed", fmt.Sprint(len(eventsOf(run, hearken.EventQuarantine)), b.Committed(group, topic, 0)), "1 3")
+	})
+}

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// A Process is what the listeners that die together share. A suspect runs alone in
-// the whole process, or another listener's killer would frame it.
+// A Process is what the listeners that die together share. A suspect on trial runs
+// alone in the whole process, or another listener's killer would frame it.
 //
 // Engines poll it rather than wake each other: it is rarely contended, and they may
 // live on different clocks in tests.
@@ -56,9 +56,12 @@ func (e *Engine) holdProcess() bool {
 	return true
 }
 
-// releaseProcess lets the other engines go on, once no note names a suspect of this one.
+// releaseProcess lets the other engines go on, once no note names a suspect on trial.
 func (e *Engine) releaseProcess() {
-	if e.Process.isolator.Load() == e && !e.isolated && !e.noteStored && e.nextSuspect() == nil {
+	if e.Process.isolator.Load() != e || e.trying || !e.committed(e.trialRound) {
+		return
+	}
+	if next := e.nextSuspect(); next == nil || !e.onTrial(next) {
 		e.Process.isolator.Store(nil)
 	}
 }

@@ -26,6 +26,8 @@ type quarantine struct {
 	control    *alarm // nothing runs until it has passed
 	convicted  bool   // and no record has succeeded since
 
+	trying       bool // the suspect that is running is on trial
+	trialRound   int  // the round that clears its note
 	countedBusy  bool // in Process.busy
 	processAlarm *alarm
 }
@@ -48,6 +50,8 @@ type suspicion struct {
 	again    bool          // it has run alone before
 
 	suspectsEnd int64 // where the driver points them out: the offset after the last
+
+	accusedEnd int64 // the offset after the last record that was noted at a death, or zero
 
 	// note names the record that is running alone, and prior the one that was when
 	// the last owner died.
@@ -95,14 +99,18 @@ func (e *Engine) inheritMarker(p *partition) {
 	if found.Caution == driver.Isolate {
 		s.suspects, s.prior = max(watchStep, e.inFlightWidth()), found
 		e.isolating++
-		e.startControl(found.Runs)
+		e.accuse(p, found.Suspect, found.Runs)
 		e.report(p.event(driver.Quarantine, p.Stored.Offset, "the process died twice with no progress here, so the next records run one at a time"))
 	}
 }
 
-// startControl begins the control period, if a suspect has caused some deaths but too few to convict it.
-func (e *Engine) startControl(deaths int) {
-	if deaths > 0 && deaths < e.Policy.Crashes {
+// accuse takes note of a record that was running at some deaths. If they are too few to
+// convict it, the control period begins.
+func (e *Engine) accuse(p *partition, offset int64, deaths int) {
+	if deaths == 0 {
+		return
+	}
+	if p.suspicion.accusedEnd = offset + 1; deaths < e.Policy.Crashes {
 		e.cancel(e.control)
 		e.control = e.after(controlPeriod, func() { e.control, e.mayHaveWork = nil, true })
 	}
@@ -237,7 +245,7 @@ func (e *Engine) suspectRecords(p *partition, f *driver.Fetched) {
 			e.report(p.event(driver.Quarantine, offset, "records have come back unfinished more than once, so they run one at a time"))
 		}
 		s.suspects, s.suspectsEnd = 1, offset+1
-		e.startControl(f.Histories[i].Deaths)
+		e.accuse(p, offset, f.Histories[i].Deaths)
 		e.mayHaveWork = true
 	}
 }
@@ -250,17 +258,24 @@ func (e *Engine) nextSuspect() *partition {
 	}
 	var next *partition
 	for _, p := range e.parts {
-		if p.suspicion.suspects > 0 && e.hasWork(p) && (next == nil || p.suspicion.prior.Runs > 0) {
+		if p.suspicion.suspects > 0 && e.hasWork(p) && (next == nil || e.onTrial(p)) {
 			next = p
 		}
 	}
 	return next
 }
 
+// onTrial reports whether a death in the partition's next run could convict a record. Only
+// that is worth holding up the process's other listeners, whose calls may be long.
+func (e *Engine) onTrial(p *partition) bool {
+	return p.suspicion.accusedEnd > 0 || e.Policy.Crashes == 1
+}
+
 // isolate makes the partition's next record the job, once nothing else is running and
 // all that ran before can be stored as done.
 func (e *Engine) isolate(p *partition, j *job) bool {
-	quiet := e.holdProcess() && e.running == 0 && e.control == nil
+	trial := e.onTrial(p)
+	quiet := (!trial || e.holdProcess()) && e.running == 0 && e.control == nil
 	for _, other := range e.parts {
 		e.haltStream(other)
 		quiet = quiet && !e.writing(other)
@@ -274,7 +289,7 @@ func (e *Engine) isolate(p *partition, j *job) bool {
 		e.noteStored, e.noteRound = true, e.roundsBegun+1
 		return false
 	}
-	j.alone, e.isolated = true, true
+	j.alone, e.isolated, e.trying = true, true, trial
 	return true
 }
 
@@ -316,6 +331,12 @@ func (e *Engine) endIsolation(it *item, ran bool) {
 	}
 	e.isolated, e.mayHaveWork = false, true
 	e.noteStored, e.noteRound = true, e.commitSoon()
+	if e.trying {
+		e.trying, e.trialRound = false, e.noteRound
+	}
+	if ran && it.offset+1 >= s.accusedEnd {
+		s.accusedEnd = 0
+	}
 	if s.suspectsEnd > 0 && p.backlog.offset() >= s.suspectsEnd {
 		e.clearSuspicion(p)
 	}
