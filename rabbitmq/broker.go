@@ -38,12 +38,13 @@ type Broker struct {
 
 	// Prefetch is the most unacknowledged messages that a listener holds of each queue,
 	// and is raised to the size of a batch. Zero follows what its workers can use, or is 250
-	// for an exclusive consumer and for a queue in Queues with a single active one.
+	// for an exclusive or single active consumer.
 	Prefetch int
 
 	// DeliveryLimit is that of quorum queues whose limit is not in Queues, such as one
 	// set by a policy. A message that nears it is moved to the tail of its queue, where
-	// it counts from zero again. Zero means RabbitMQ's default, 20; negative, no limit.
+	// it counts from zero again. Zero means the queue's own argument, if that can be
+	// learnt, or else RabbitMQ's default, 20. Negative means no limit.
 	DeliveryLimit int
 
 	// RejectToDLX gives up on a message by rejecting it to its queue's own dead-letter

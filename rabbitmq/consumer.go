@@ -15,6 +15,7 @@ type consumer struct {
 	*dialect
 	set       *settings
 	sub       driver.Subscription
+	outages   *outages
 	publisher *publisher
 	first     *connection // made by Subscribe
 	sources   []*source
@@ -36,18 +37,19 @@ type consumer struct {
 // A source is a queue that the listener reads. It outlives channels and connections, and
 // belongs to the goroutine that is reading it.
 type source struct {
-	queue  string
-	next   int64            // the offset of its next message
-	moveAt int64            // the delivery count that sends a message to the tail
-	down   bool             // reported so
-	owed   map[likeness]int // attempts of the messages that the last channel gave back
-	tally  tally
+	queue string
+	next  int64            // the offset of its next message
+	down  bool             // reported so
+	owed  map[likeness]int // attempts of the messages that were given back
+	tally tally
 }
 
 func newConsumer(set *settings, sub driver.Subscription) *consumer {
 	c := &consumer{set: set, sub: sub, feeds: map[*driver.Assignment]*feed{}, arrived: make(chan struct{}, 1)}
+	c.outages = &outages{report: sub.Report}
+	c.sub.Report = c.outages.reporter(consuming)
 	for _, queue := range sub.Topics {
-		c.sources = append(c.sources, &source{queue: queue, moveAt: moveAt(set.deliveryLimit(queue))})
+		c.sources = append(c.sources, &source{queue: queue, owed: map[likeness]int{}})
 	}
 	return c
 }
@@ -92,7 +94,7 @@ func (c *consumer) gather() []driver.Fetched {
 	clear(c.fetched)
 	c.fetched = c.fetched[:0]
 	for _, f := range c.feeds {
-		if f.paused {
+		if f.paused || f.onHold || !f.announced {
 			continue
 		}
 		parts := fetchesPerBuffer * len(c.sources)
@@ -126,7 +128,10 @@ func (c *consumer) Resume(a *driver.Assignment) { c.change(a, func(f *feed) { f.
 
 func (c *consumer) Rewind(offsets map[*driver.Assignment]int64) {
 	for a, offset := range offsets {
-		c.change(a, func(f *feed) { f.ledger.cursor = offset })
+		c.change(a, func(f *feed) {
+			f.ledger.cursor = offset
+			f.nudge()
+		})
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -13,7 +14,7 @@ import (
 
 // A feed is one channel that reads one queue, and one assignment. Delivery tags mean
 // nothing on another channel, so they end with it (I3). One goroutine runs it, and makes
-// every call on the channel.
+// every call on the channel. It never waits for a publish, which the broker may block.
 type feed struct {
 	*source
 	consumer   *consumer
@@ -22,19 +23,36 @@ type feed struct {
 	scratch    scratchChannel
 	assignment *driver.Assignment
 
+	nature nature
+	moveAt int64 // the delivery count that sends a message to the tail
+
 	deliveries <-chan amqp.Delivery
 	closed     chan *amqp.Error
 	commits    chan commitRequest
+	nudged     chan struct{}
 	ended      chan struct{}
 	window     window
+	sharedAt   time.Time // when the queue was last seen to have other consumers
+	away       bool      // takes no deliveries, for a hold
 
-	ledger ledger // under the consumer's lock
-	paused bool   // likewise
+	publishes sync.WaitGroup
+	moving    bool
+	moved     chan moveResult
+
+	// These are under the consumer's lock.
+	ledger         ledger
+	announced      bool
+	paused, onHold bool
 }
 
 type commitRequest struct {
 	progress driver.Progress
-	result   chan error
+	result   chan commitResult
+}
+
+type commitResult struct {
+	err     error
+	marking <-chan struct{} // if not nil, ask again once it is closed
 }
 
 // qpidPoll is how often Qpid is asked for a queue, since it does not say when one is deleted.
@@ -44,28 +62,42 @@ var errCancelled = errors.New("the broker cancelled the consumer: the queue was 
 
 func (c *consumer) openFeed(conn *connection, src *source) (*feed, error) {
 	defer time.AfterFunc(requestTimeout, conn.sever).Stop()
-	channel, err := conn.Channel()
-	if err != nil {
+	f := &feed{
+		source: src, consumer: c, conn: conn, scratch: scratchChannel{conn: conn},
+		assignment: &driver.Assignment{Topic: src.queue, Stored: driver.At(src.next)},
+		commits:    make(chan commitRequest),
+		nudged:     make(chan struct{}, 1),
+		moved:      make(chan moveResult, 1),
+		ended:      make(chan struct{}),
+	}
+	if err := f.openChannel(); err != nil {
 		return nil, err
 	}
-	f := &feed{
-		source: src, consumer: c, conn: conn, channel: channel, scratch: scratchChannel{conn: conn},
-		assignment: &driver.Assignment{Topic: src.queue, Stored: driver.At(src.next)},
-		closed:     channel.NotifyClose(make(chan *amqp.Error, 1)),
-		commits:    make(chan commitRequest),
-		ended:      make(chan struct{}),
-		window:     newWindow(c.set, c.sub, src.queue),
-	}
-	if err = f.consume(); err != nil {
-		channel.Close()
+	f.nature = f.learnNature()
+	f.scratch.close()
+	f.moveAt = moveAt(c.set.deliveryLimit(f.nature))
+	f.window = newWindow(c.set, c.sub, f.nature.singleActive)
+	if err := f.consume(); err != nil {
+		f.channel.Close()
 		return nil, err
 	}
 	return f, nil
 }
 
+func (f *feed) openChannel() error {
+	channel, err := f.conn.Channel()
+	if err == nil {
+		f.channel, f.closed = channel, channel.NotifyClose(make(chan *amqp.Error, 1))
+	}
+	return err
+}
+
 // run takes deliveries and commits until ctx or the channel ends.
 func (f *feed) run(ctx context.Context) error {
 	defer close(f.ended)
+	defer f.publishes.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	var poll <-chan time.Time
 	if f.conn.qpid {
 		poll = time.Tick(qpidPoll)
@@ -84,6 +116,12 @@ func (f *feed) run(ctx context.Context) error {
 			if review, err = nil, f.review(ctx); f.held() > 0 {
 				review = time.After(reviewEvery)
 			}
+		case result := <-f.moved:
+			err = f.finishMove(ctx, result)
+		case <-f.nudged:
+			err = f.obeyHold(ctx)
+		case reason := <-f.closed:
+			err = closeReason(reason)
 		case <-poll:
 			err = f.checkQueue()
 		case <-ctx.Done():
@@ -109,11 +147,11 @@ func (f *feed) receive(ctx context.Context, d *amqp.Delivery, open bool) error {
 	var history driver.History
 	m.record, history = recordOf(d, f.queue, m.offset)
 	if d.Redelivered || f.moveAt == 1 { // under so low a limit, even the first delivery is the last
-		if moved, err := f.receiveAgain(ctx, *d, m, &history); moved || err != nil {
+		if err := f.receiveAgain(*d, m, &history); err != nil {
 			return err
 		}
 	}
-	if history.Attempts > 0 || history.Stage > 0 || history.Redriven || history.Suspect || len(history.Trail) > 0 {
+	if m.leaving || history.Attempts > 0 || history.Stage > 0 || history.Redriven || history.Suspect || len(history.Trail) > 0 {
 		m.history = new(history)
 	}
 	f.next++
@@ -123,17 +161,30 @@ func (f *feed) receive(ctx context.Context, d *amqp.Delivery, open bool) error {
 	f.ledger.held = append(f.ledger.held, m)
 	f.consumer.mu.Unlock()
 	f.consumer.wake()
+	if m.leaving {
+		f.startMove(ctx)
+	}
 	return nil
 }
 
-// commit has the feed's goroutine settle the progress.
+// commit has the feed's goroutine settle the progress, and waits for a suspect's marks.
 func (f *feed) commit(ctx context.Context, progress driver.Progress) error {
-	request := commitRequest{progress, make(chan error, 1)}
-	for commits := f.commits; ; commits = nil {
+	request := commitRequest{progress, make(chan commitResult, 1)}
+	var marking <-chan struct{}
+	var patience <-chan time.Time
+	for commits := f.commits; ; {
 		select {
 		case commits <- request:
-		case err := <-request.result:
-			return err
+			commits = nil
+		case result := <-request.result:
+			if result.marking == nil {
+				return result.err
+			}
+			marking, patience = result.marking, time.After(markPatience)
+		case <-marking:
+			commits, marking, patience = f.commits, nil, nil
+		case <-patience:
+			return fmt.Errorf("note a suspect of queue %q: %w yet", f.queue, errUnanswered)
 		case <-f.ended:
 			return nil // the assignment is lost
 		case <-ctx.Done():
@@ -144,19 +195,34 @@ func (f *feed) commit(ctx context.Context, progress driver.Progress) error {
 
 // settle answers a commit. Its own error is the channel's, and ends the feed.
 func (f *feed) settle(ctx context.Context, request commitRequest) error {
+	exhausted := f.window.postponed > 0 && !f.away && f.full()
 	f.consumer.mu.Lock()
 	s := f.ledger.settle(request.progress)
+	finished := len(f.ledger.held) == 0
+	if f.onHold {
+		f.nudge()
+	}
 	f.consumer.mu.Unlock()
+	if exhausted && finished { // before the acknowledgements let more come
+		if err := f.swapConsumer(f.window.postponed); err != nil {
+			return err
+		}
+	}
 	if err := s.send(f.channel); err != nil {
 		return err
 	}
 	f.window.settled(s.count, time.Now())
+	f.window.overtaken = f.window.overtaken || len(s.singles) > 0
 
 	var errs []error
 	for _, m := range s.suspects {
 		errs = append(errs, f.clearTally(tallyName(&m.record)))
 	}
-	request.result <- errors.Join(append(errs, f.note(ctx, request.progress.Marker))...)
+	result := commitResult{err: errors.Join(append(errs, f.note(ctx, request.progress.Marker))...)}
+	if result.err == nil && f.tally.marking != nil {
+		result.marking = f.tally.marking.done
+	}
+	request.result <- result
 	return nil
 }
 
@@ -170,7 +236,7 @@ func (f *feed) heldSince(offset int64) int {
 
 func (f *feed) checkQueue() error {
 	state, err := f.inspect(f.queue)
-	if replyCode(err) == amqp.NotFound || err == nil && state.Consumers == 0 {
+	if replyCode(err) == amqp.NotFound || err == nil && state.Consumers == 0 && !f.away {
 		return errCancelled
 	}
 	return err
@@ -187,12 +253,8 @@ func (f *feed) inspect(queue string) (state amqp.Queue, err error) {
 // close gives back what is unsettled. The broker has taken in the acknowledgements by the
 // time that it answers.
 func (f *feed) close() {
-	f.owed = map[likeness]int{}
-	for _, m := range f.ledger.held {
-		if m.attempts > 0 {
-			f.owed[likenessOf(&m.record)] = m.attempts
-		}
-	}
+	clear(f.owed)
+	f.owe(f.ledger.held)
 	f.scratch.close()
 	f.channel.Close()
 }

@@ -17,8 +17,9 @@ type receipt struct {
 	history *driver.History // nil for one that has none
 
 	rejected bool
+	leaving  bool           // for the tail of its queue; it and those behind it are kept from the engine
 	attempts int            // as of the last commit
-	delivery *amqp.Delivery // kept only if its next delivery would be moved
+	delivery *amqp.Delivery // kept only if this delivery or the next is to be moved
 }
 
 // A run is messages in the order of their offsets, and so of their tags.
@@ -59,12 +60,20 @@ type ledger struct {
 func (l *ledger) handOver(records, bytes int) run {
 	from, _ := l.held.search(l.cursor)
 	to := from
-	for to < len(l.held) && (to == from || to-from < records && l.held[to].record.Size() <= bytes) {
+	for to < len(l.held) && !l.held[to].leaving && (to == from || to-from < records && l.held[to].record.Size() <= bytes) {
 		bytes -= l.held[to].record.Size()
 		l.cursor = l.held[to].offset + 1
 		to++
 	}
 	return slices.Clone(l.held[from:to])
+}
+
+// takeSpare forgets the messages that the engine does not have, and returns them.
+func (l *ledger) takeSpare() run {
+	from, _ := l.held.search(l.cursor)
+	spare := slices.Clone(l.held[from:])
+	l.held = slices.Delete(l.held, from, len(l.held))
+	return spare
 }
 
 // reject marks a message to be rejected, rather than acknowledged, once it is done.

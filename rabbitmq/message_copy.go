@@ -27,7 +27,11 @@ const (
 )
 
 // ccHeader makes RabbitMQ route a message to more queues, each time that it is published.
-const ccHeader = "CC"
+// bccHeader does so once: the broker removes it.
+const (
+	ccHeader  = "CC"
+	bccHeader = "BCC"
+)
 
 var heldHeaders = [...]string{
 	ccHeader, "x-death",

@@ -59,7 +59,7 @@ func (f *feed) full() bool {
 
 // review changes the prefetch if it no longer suits the workers.
 func (f *feed) review(ctx context.Context) error {
-	if f.window.fixed {
+	if f.window.postponed = 0; f.window.fixed || f.away {
 		return nil
 	}
 	d := demand{held: f.held(), full: f.full()}
@@ -79,11 +79,32 @@ func (f *feed) review(ctx context.Context) error {
 	}
 }
 
+// sharedFor is how long a queue that had other consumers is taken to have them still.
+const sharedFor = time.Second
+
+// mayLoseTurn reports whether a new consumer might wait behind another process's, which
+// would then overtake the messages held here.
+func (f *feed) mayLoseTurn() bool {
+	if f.nature.known {
+		return false // a single active consumer is never replaced
+	}
+	if time.Since(f.sharedAt) > sharedFor {
+		if state, err := f.inspect(f.queue); err == nil && state.Consumers == 1 {
+			return false
+		}
+		f.sharedAt = time.Now()
+	}
+	return true
+}
+
 // replaceConsumer changes the prefetch on RabbitMQ, which fixes it when a consumer starts.
 // The old consumer must first have used up its own, so that nothing is on its way to it:
-// a quorum queue would take that back, and deliver it out of order. The new one starts
-// before the old one goes, or an auto-delete queue would go too.
+// a quorum queue would take that back, and deliver it out of order.
 func (f *feed) replaceConsumer(ctx context.Context, prefetch int) error {
+	if f.mayLoseTurn() {
+		f.window.postponed = prefetch
+		return nil
+	}
 	for patience := time.After(leadTime); !f.full(); {
 		select {
 		case d, open := <-f.deliveries:
@@ -94,8 +115,13 @@ func (f *feed) replaceConsumer(ctx context.Context, prefetch int) error {
 			return nil // the queue has no more, so the prefetch is not what holds it back
 		}
 	}
+	return f.swapConsumer(prefetch)
+}
+
+// swapConsumer starts the new consumer before the old one goes, or an auto-delete queue would go too.
+func (f *feed) swapConsumer(prefetch int) error {
 	old := f.consumerTag()
-	f.window.prefetch = prefetch
+	f.window.prefetch, f.window.postponed = prefetch, 0
 	if err := f.consume(); err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package rabbitmq_test
 
 import (
 	"context"
-	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -65,9 +64,7 @@ func TestPrefetchGrowsForAFastHandlerAndKeepsOrder(t *testing.T) {
 		s.wantCount("consumers", s.server.Consumers(s, s.queue), 1)
 		stop()
 
-		if !slices.EqualFunc(s.calls.all(), bodies, func(c scenarioCall, body string) bool { return c.body == body }) {
-			s.Error("the messages were not handled once each and in order")
-		}
+		s.wantCalls(bodies)
 		s.wantCount("deliveries", s.proxy.Traffic(s.queue).Delivered, len(bodies))
 		if mostHeld < 10 {
 			s.Errorf("held at most %d messages, want a window that has grown", mostHeld)
@@ -119,5 +116,21 @@ func TestAutoDeleteQueueSurvivesAChangeOfPrefetch(t *testing.T) {
 		s.publish(numbered("", 2000)...)
 		s.awaitAcks(2000)
 		s.wantCount("outages", len(s.eventsOf(hearken.EventBrokerDown)), 0)
+	})
+}
+
+func TestOneBusyKeyHoldsLittle(t *testing.T) {
+	onScenario(t, nil, func(s *scenario) {
+		s.listener.Order, s.listener.Workers = hearken.ByKey, 4
+		s.handle(func(context.Context, hearken.Message[string]) error {
+			time.Sleep(50 * time.Millisecond) // the work
+			return nil
+		})
+		s.publish(numbered("", 2000)...)
+		s.start()
+		s.awaitAcks(30)
+		if held := s.proxy.Traffic(s.queue).Held; held > 400 {
+			s.Errorf("holds %d messages of one key", held)
+		}
 	})
 }

@@ -93,7 +93,27 @@ func (p *publisher) sendUnanswered(ctx context.Context, messages []*message) {
 		if err != nil {
 			return
 		}
-		p.fly(ctx, pool.nextFlight(messages))
+		f := pool.nextFlight(messages)
+		if p.fly(ctx, f); slices.ContainsFunc(f.messages, (*message).turnedAway) {
+			holdBack(messages)
+		}
+	}
+}
+
+func (m *message) turnedAway() bool {
+	return errors.Is(m.err, errNacked) || errors.Is(m.err, errUnroutable)
+}
+
+// holdBack fails the unsent messages that would overtake one which their route has turned away.
+func holdBack(messages []*message) {
+	causes := map[route]error{}
+	for _, m := range messages {
+		switch cause := causes[m.route]; {
+		case cause == nil && m.turnedAway():
+			causes[m.route] = fmt.Errorf("held back behind an earlier message: %w", m.err)
+		case cause != nil && m.due():
+			m.err = cause
+		}
 	}
 }
 

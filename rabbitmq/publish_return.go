@@ -54,7 +54,7 @@ type fingerprint struct {
 
 func fingerprintOf(to route, p *amqp.Publishing) fingerprint {
 	table := maps.Clone(p.Headers)
-	delete(table, "BCC")                      // RabbitMQ removes it
+	delete(table, bccHeader)                  // a return has none, and a flight has only one
 	headers, _ := appendField(nil, table, -1) // the outermost table is no nesting
 	return fingerprint{to, p.MessageId, p.CorrelationId, sha256.Sum256(headers), sha256.Sum256(p.Body)}
 }

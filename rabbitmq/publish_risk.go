@@ -1,5 +1,7 @@
 package rabbitmq
 
+import "reflect"
+
 // experience is what the broker has accepted on this connection. A message that goes
 // beyond it may close its channel, which would leave its neighbours stored but unconfirmed.
 type experience struct {
@@ -16,7 +18,7 @@ const (
 )
 
 func (e *experience) covers(m *message) bool {
-	for _, name := range [...]string{ccHeader, "BCC"} {
+	for _, name := range [...]string{ccHeader, bccHeader} {
 		if value, ok := m.Headers[name]; ok {
 			if _, valid := value.([]any); !valid {
 				return false
@@ -56,6 +58,9 @@ func (p *channelPool) nextFlight(messages []*message) *flight {
 				f.messages, f.risky = []*message{m}, true
 			}
 			break
+		}
+		if len(f.messages) > 0 && !reflect.DeepEqual(m.Headers[bccHeader], f.messages[0].Headers[bccHeader]) {
+			break // a return would not tell them apart
 		}
 		f.messages = append(f.messages, m)
 	}

@@ -95,24 +95,24 @@ func (c *consumer) read(ctx context.Context, f *feed) error {
 	return err
 }
 
-// assign announces the feeds that opened, and then lets Fetch see them.
+// assign announces the feeds that opened. The sink may pause them meanwhile, but Fetch
+// sees them only afterwards.
 func (c *consumer) assign(feeds ...*feed) {
 	var assignments []*driver.Assignment
-	for _, f := range feeds {
-		if f != nil {
-			assignments = append(assignments, f.assignment)
-		}
-	}
-	c.sinkMu.Lock()
-	defer c.sinkMu.Unlock()
-	c.sink.Assign(assignments)
-
 	c.mu.Lock()
-	defer c.mu.Unlock()
 	for _, f := range feeds {
 		if f != nil {
 			c.feeds[f.assignment] = f
+			assignments = append(assignments, f.assignment)
 		}
+	}
+	c.mu.Unlock()
+
+	c.sinkMu.Lock()
+	defer c.sinkMu.Unlock()
+	c.sink.Assign(assignments)
+	for _, a := range assignments {
+		c.change(a, func(f *feed) { f.announced = true })
 	}
 }
 

@@ -71,7 +71,7 @@ func TestKillerIsConvictedAndItsNeighboursAreNot(t *testing.T) {
 }
 
 func TestCleanRestartsConvictNothing(t *testing.T) {
-	onScenario(t, amqptest.Quorum(), func(s *scenario) {
+	onLoneScenario(t, amqptest.Quorum(), func(s *scenario) {
 		const restarts = 7
 		s.broker.Prefetch = 10
 		s.listener.Grace = time.Millisecond
@@ -95,7 +95,7 @@ func TestCleanRestartsConvictNothing(t *testing.T) {
 
 func TestStopsInEveryBackoffEndInADeadLetterWithNoExchange(t *testing.T) {
 	const limit, attempts = 2, 4
-	onScenario(t, amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": limit}, func(s *scenario) {
+	onLoneScenario(t, amqp.Table{"x-queue-type": "quorum", "x-delivery-limit": limit}, func(s *scenario) {
 		s.broker.DeliveryLimit = limit
 		s.listener.Policy = hearken.Policy{Attempts: attempts, Backoff: hearken.Fixed(time.Hour)}
 		s.alwaysFail()

@@ -157,7 +157,8 @@ func TestRestartsUpToTheDeliveryLimitEndInADeadLetter(t *testing.T) {
 		"x-queue-type": "quorum", "x-delivery-limit": limit,
 		"x-dead-letter-exchange": "", "x-dead-letter-routing-key": parking,
 	}
-	onScenario(t, args, func(s *scenario) {
+	onLoneScenario(t, args, func(s *scenario) {
+		s.broker.DeliveryLimit = 20 // the listener is mistaken, as when a policy sets the limit
 		s.server.Declare(s, parking, nil)
 		s.Cleanup(func() { s.server.Delete(s, parking) })
 		if !s.restartDuringBackoffs(limit+2, parking, s.deadLetterQueue()) {
@@ -167,7 +168,7 @@ func TestRestartsUpToTheDeliveryLimitEndInADeadLetter(t *testing.T) {
 }
 
 func TestRestartsPastTheDefaultDeliveryLimitDropNothing(t *testing.T) {
-	onScenario(t, amqptest.Quorum(), func(s *scenario) {
+	onLoneScenario(t, amqptest.Quorum(), func(s *scenario) {
 		const defaultLimit = 20
 		if !s.restartDuringBackoffs(defaultLimit+3, s.deadLetterQueue()) {
 			s.server.AwaitReady(s, s.queue, 1)

@@ -84,3 +84,21 @@ func TestQueueDeletedUnderItsConsumerIsReported(t *testing.T) {
 		s.wantCount("consumers", server.Consumers(t, s.queue), 1)
 	})
 }
+
+func TestOutageLastsUntilEveryTroubleHasPassed(t *testing.T) {
+	onScenario(t, nil, func(s *scenario) {
+		other := s.server.Queue(s, nil)
+		s.listener.Topics = append(s.listener.Topics, other)
+		s.start()
+		s.server.Delete(s, s.queue)
+		s.awaitEvents(hearken.EventBrokerDown, 1)
+		s.server.Delete(s, other)
+		s.server.Declare(s, other, nil)
+		s.server.Publish(s, other, "back")
+		s.awaitCalls(1)
+		s.wantCount("ends of the outage while a queue is missing", len(s.eventsOf(hearken.EventBrokerUp)), 0)
+
+		s.server.Declare(s, s.queue, nil)
+		s.awaitEvents(hearken.EventBrokerUp, 1)
+	})
+}

@@ -43,6 +43,11 @@ type scenarioCall struct {
 // onScenario runs the test beside others, on a new queue of the shared RabbitMQ.
 func onScenario(t *testing.T, queueArgs amqp.Table, test func(*scenario)) {
 	t.Parallel()
+	onLoneScenario(t, queueArgs, test)
+}
+
+// onLoneScenario is for a test that makes a suspect, which stops every other listener of the process.
+func onLoneScenario(t *testing.T, queueArgs amqp.Table, test func(*scenario)) {
 	amqptest.OnRabbitMQ(t, func(t *testing.T, server *amqptest.Server) { test(newScenario(t, server, queueArgs)) })
 }
 

@@ -72,7 +72,7 @@ func (c *consumer) prepare(ctx context.Context) (err error) {
 	if err = c.declare(ctx, c.first, c.sub.Topics...); err != nil {
 		return err
 	}
-	c.publisher, err = newPublisher(ctx, c.set, c.sub.Report)
+	c.publisher, err = newPublisher(ctx, c.set, c.outages.reporter(publishing))
 	return err
 }
 

@@ -18,6 +18,10 @@ const (
 	suspectAt = 2
 
 	tallyLife = 24 * time.Hour // of one that nobody came back to
+
+	// markPatience is how long a commit waits for a tally. The next one waits for it again,
+	// but first sends its acknowledgements.
+	markPatience = time.Second
 )
 
 // A tally counts the deaths of a suspect that ran alone. The delivery count cannot: it
@@ -26,7 +30,15 @@ const (
 type tally struct {
 	name      string        // of the queue, while a suspect is running
 	marker    driver.Marker // that it stands for
+	marking   *marking      // nil once its outcome has been taken
 	forbidden bool          // reported so
+}
+
+// A marking is the publishing of a tally's marks.
+type marking struct {
+	cancel context.CancelFunc
+	done   chan struct{}
+	err    error // set when done is closed
 }
 
 func tallyName(rec *driver.Record) string {
@@ -47,11 +59,17 @@ func (f *feed) deaths(rec *driver.Record) (int, error) {
 	return state.Messages, err
 }
 
-// note stores which suspect is about to run alone, or that none is.
+// note stores which suspect is about to run alone, or that none is. If it leaves a marking
+// under way, it must be called again.
 func (f *feed) note(ctx context.Context, marker driver.Marker) error {
 	t := &f.tally
-	if marker == t.marker || t.forbidden {
+	switch {
+	case t.forbidden:
 		return nil
+	case marker == t.marker:
+		return f.checkMarking()
+	case t.marking != nil:
+		t.marking.cancel()
 	}
 	if t.name != "" {
 		if err := f.clearTally(t.name); err != nil {
@@ -64,15 +82,35 @@ func (f *feed) note(ctx context.Context, marker driver.Marker) error {
 		return nil
 	}
 
-	t.name, t.marker.Runs = tallyName(&f.ledger.held[i].record), -1 // matches no marker until it is written
-	switch err := f.writeTally(ctx, t.name, marker.Runs); {
+	t.name, t.marker = tallyName(&f.ledger.held[i].record), marker
+	return f.judgeTally(f.writeTally(ctx, t.name, marker.Runs))
+}
+
+// checkMarking takes the outcome of a marking that has ended.
+func (f *feed) checkMarking() error {
+	m := f.tally.marking
+	if m == nil {
+		return nil
+	}
+	select {
+	case <-m.done:
+		f.tally.marking = nil
+		return f.judgeTally(m.err)
+	default:
+		return nil
+	}
+}
+
+// judgeTally deals with a failure to write the tally, and returns it if it may pass.
+func (f *feed) judgeTally(err error) error {
+	switch t := &f.tally; {
 	case err == nil:
-		t.marker = marker
 	case errors.Is(err, driver.ErrRefused), replyCode(err) == amqp.AccessRefused:
 		*t = tally{forbidden: true}
 		message := fmt.Sprintf("a message that kills the process cannot be convicted: let the listener create and write to the queues %q, or set Policy.Crashes to Never", clip(f.queue)+"-suspect-*")
 		f.consumer.sub.Report(driver.NewEvent(driver.RiskySetting, message, err).At(f.queue, 0, -1))
 	default:
+		t.marker.Runs = -1 // matches no marker, so it is written anew
 		return err
 	}
 	return nil
@@ -92,7 +130,15 @@ func (f *feed) writeTally(ctx context.Context, name string, runs int) error {
 		return err
 	}
 	marks := slices.Repeat([]driver.Write{{Outgoing: driver.Outgoing{Topic: name}}}, runs-state.Messages)
-	return errors.Join(f.consumer.publisher.Write(ctx, marks)...)
+	ctx, cancel := context.WithCancel(ctx)
+	m := &marking{cancel: cancel, done: make(chan struct{})}
+	f.tally.marking = m
+	f.publishes.Go(func() {
+		defer close(m.done)
+		defer cancel()
+		m.err = f.publish(ctx, marks...)
+	})
+	return nil
 }
 
 func (f *feed) clearTally(name string) error {

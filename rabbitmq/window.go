@@ -16,6 +16,10 @@ const (
 	// steadyPrefetch is for a consumer that cannot be replaced without losing its place.
 	steadyPrefetch = 250
 
+	// pileDelay, times the square of a pile behind busy keys, is how long nothing must move
+	// before the pile grows again. It then has 500 messages after 5 s, and 1,700 after a minute.
+	pileDelay = 5 * time.Microsecond
+
 	recordOverhead = 256 // what the engine charges for a record beyond its bytes
 )
 
@@ -27,6 +31,13 @@ type window struct {
 	since    int64 // the offset from which messages count toward prefetch
 	serial   int   // of the broker's consumer
 
+	postponed int // a prefetch that must wait until all that is held has finished
+
+	// These tell whether the last step for idle workers found them any work.
+	idle      int       // at that step
+	overtaken bool      // since then, a message has finished ahead of an earlier one
+	stirredAt time.Time // of that step, or of a later settlement
+
 	width          int // what the workers can run at once, as far as is known
 	records, bytes int // the queue's share of the buffer
 	meanSize       int
@@ -37,14 +48,12 @@ type window struct {
 	countedAt    time.Time
 }
 
-func newWindow(set *settings, sub driver.Subscription, queue string) window {
+func newWindow(set *settings, sub driver.Subscription, singleActive bool) window {
 	queues, batch := len(sub.Topics), max(sub.BatchSize, 1)
 	w := window{width: batch, records: max(sub.BufferRecords/queues, 1), bytes: sub.BufferBytes / queues}
 	if !sub.Serial {
 		w.width *= min(max(sub.Workers, 1), math.MaxUint16)
 	}
-	q, _ := set.queue(queue)
-	singleActive, _ := q.Args["x-single-active-consumer"].(bool)
 	switch {
 	case set.Prefetch > 0:
 		w.prefetch, w.fixed = max(set.Prefetch, batch), true
@@ -70,6 +79,9 @@ func (w *window) settled(count int, now time.Time) {
 	w.recent = w.recent*math.Exp(-passed) + float64(count)
 	w.peak = max(w.peak*math.Exp(-passed/10), w.recent)
 	w.countedAt = now
+	if count > 0 {
+		w.stirredAt = now
+	}
 }
 
 // A demand is the state of a feed at one moment.
@@ -77,6 +89,16 @@ type demand struct {
 	held     int  // unsettled messages
 	full     bool // the broker may send no more
 	appetite int  // see [driver.Subscription.Appetite]
+}
+
+// worthSearching reports whether to take more messages for idle workers. While that finds
+// them none, all may have one key, and are better left to other consumers.
+func (w *window) worthSearching(d demand, now time.Time) bool {
+	if w.overtaken || d.appetite-d.held < w.idle {
+		return true
+	}
+	pile := float64(max(d.held-w.width, 0))
+	return float64(now.Sub(w.stirredAt)) >= pile*pile*float64(pileDelay)
 }
 
 // resize returns how many messages to allow from now on, beyond those that are held, or
@@ -87,9 +109,10 @@ func (w *window) resize(d demand, now time.Time) int {
 	room, lead := max(limit-d.held, 0), min(int(w.recent), maxLead)
 
 	switch {
-	case d.full && d.appetite > d.held:
+	case d.full && d.appetite > d.held && w.worthSearching(d, now):
 		// Workers are idle. Where messages pile up behind a stuck key, the steps grow with the pile.
-		w.width = max(w.width, d.appetite-d.held)
+		w.idle, w.overtaken, w.stirredAt = d.appetite-d.held, false, now
+		w.width = max(w.width, w.idle)
 		return min(w.width+d.held/8+lead, room)
 	case lead > 2*w.prefetch && room > 2*w.prefetch:
 		return min(w.width+lead, room)
