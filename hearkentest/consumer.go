@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/wire"
 )
 
 // A consumer is one member of a group. The broker's lock guards its fields.
@@ -17,7 +18,8 @@ type consumer struct {
 	sub   driver.Subscription
 	group *group
 
-	retries map[string]*retrySource // by the name of the retry topic
+	retries  map[string]*retrySource // by the name of the retry topic
+	redrives map[string]*wire.Chain  // by the name of the redrive topic
 
 	cursors []*cursor // one for each live assignment, the next to be fetched first
 
@@ -52,7 +54,7 @@ func (b *Broker) subscribe(ctx context.Context, sub driver.Subscription) (*consu
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c := &consumer{connection: connection{broker: b}, sub: sub, retries: map[string]*retrySource{}}
+	c := &consumer{connection: connection{broker: b}, sub: sub, retries: map[string]*retrySource{}, redrives: map[string]*wire.Chain{}}
 	var (
 		events []driver.Event
 		err    error
@@ -86,6 +88,7 @@ func (c *consumer) declare() (created []driver.Event, err error) {
 			continue
 		}
 		chain := c.chainOf(source)
+		c.redrives[wire.RedriveTopic(chain.Group, source)], c.group.sources[source] = &chain, true
 		if !c.sub.NoDeadLetter {
 			create("dead-letter", cmp.Or(c.sub.DeadLetter, chain.DeadLetterTopic()), source)
 		}
@@ -106,13 +109,17 @@ func (c *consumer) report(events []driver.Event) {
 	}
 }
 
-// topics lists all that the consumer reads, retry topics included.
+// topics lists all that the consumer reads, retry and redrive topics included.
 func (c *consumer) topics() []string {
-	return slices.Concat(c.sub.Topics, slices.Sorted(maps.Keys(c.retries)))
+	return slices.Concat(c.sub.Topics, slices.Sorted(maps.Keys(c.retries)), c.redriveTopics())
 }
 
 func (c *consumer) reads(topic string) bool {
-	return slices.Contains(c.sub.Topics, topic) || c.retries[topic] != nil
+	return slices.Contains(c.sub.Topics, topic) || c.isInternal(topic)
+}
+
+func (c *consumer) isInternal(topic string) bool {
+	return c.retries[topic] != nil || c.redrives[topic] != nil
 }
 
 // cursorOf returns nil for an assignment that has ended.

@@ -33,11 +33,14 @@ func (c *consumer) Fetch(ctx context.Context) ([]driver.Fetched, error) {
 	for ; served < len(c.cursors) && records > 0 && bytes > 0; served++ {
 		if cur := c.cursors[served]; cur.readable() {
 			f := cur.read(recordShare, byteShare)
+			records -= f.Records.Len()
 			if source := c.retries[cur.assignment.Topic]; source != nil {
 				c.restore(&f, source)
+			} else if chain := c.redrives[cur.assignment.Topic]; chain != nil {
+				restoreRedriven(&f, chain)
 			}
 			fetched = append(fetched, f)
-			records, bytes = records-f.Records.Len(), bytes-f.Bytes
+			bytes -= f.Bytes
 		}
 	}
 	// Those that found no room go first next time.

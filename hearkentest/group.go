@@ -7,6 +7,7 @@ import "slices"
 type group struct {
 	members []*consumer
 	claims  []*claim
+	sources map[string]bool // the topics that it has ever subscribed to
 
 	// awaited holds the records that calls of [Run.Deliver] are waiting for.
 	awaited map[position]*delivery
@@ -21,17 +22,24 @@ type claim struct {
 
 func (b *Broker) ensureGroup(name string) *group {
 	if b.groups[name] == nil {
-		b.groups[name] = &group{awaited: map[position]*delivery{}}
+		b.groups[name] = &group{sources: map[string]bool{}, awaited: map[position]*delivery{}}
 	}
 	return b.groups[name]
 }
 
 func (g *group) join(member *consumer) {
 	g.members = append(g.members, member)
-	for _, name := range member.topics() {
-		if !slices.ContainsFunc(g.claims, func(c *claim) bool { return c.log.topic == name }) {
-			for _, log := range member.broker.logs(name) {
-				g.claims = append(g.claims, &claim{log: log})
+	g.share()
+}
+
+// share gives out the partitions of all that the members read.
+func (g *group) share() {
+	for _, member := range g.members {
+		for _, name := range member.topics() {
+			if !slices.ContainsFunc(g.claims, func(c *claim) bool { return c.log.topic == name }) {
+				for _, log := range member.broker.logs(name) {
+					g.claims = append(g.claims, &claim{log: log})
+				}
 			}
 		}
 	}

@@ -77,7 +77,7 @@ func (c *consumer) acquire() {
 		}
 		cl.owner = c
 		stored, committed := cl.log.commits[c.sub.Group]
-		internal := c.retries[cl.log.topic] != nil
+		internal := c.isInternal(cl.log.topic)
 		if !committed && !internal {
 			start, err := cl.log.locate(c.sub.Start)
 			if err != nil {
