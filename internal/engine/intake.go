@@ -150,6 +150,10 @@ func (e *Engine) accept(f *driver.Fetched, seg *segment) {
 		p.dormant = false
 		e.reshare()
 	}
+	if _, holds := e.consumer.(driver.Holder); holds && p.held { // it was on its way at the pause
+		e.cutBack(p, Load{})
+		return
+	}
 	e.noteCrowding(p)
 	e.noteArrival(p)
 	e.suspectRecords(p, f)
