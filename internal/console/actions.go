@@ -1,0 +1,144 @@
+package console
+
+import (
+	"cmp"
+	"context"
+	"math"
+	"net/http"
+	"net/url"
+	"strconv"
+	"time"
+
+	"github.com/hearken-go/hearken/deadletter"
+)
+
+// outcomeWait is how long a redrive watches for outcomes after its last letter.
+const outcomeWait = 30 * time.Second
+
+type redrivePage struct {
+	frame
+	Options deadletter.RedriveOptions
+	Plan    *deadletter.Plan
+	Causes  []deadletter.Cause
+	Job     job
+}
+
+func (s *server) planRedrive(w http.ResponseWriter, r topicRequest) error {
+	opts, err := redriveOptions(r.URL.Query())
+	if err != nil {
+		return err
+	}
+	picked, err := r.index.Causes(r.Context(), openByDefault(r.filter))
+	if err != nil {
+		return err
+	}
+	plan, err := r.index.PlanRedrive(r.Context(), r.filter, opts)
+	if err != nil {
+		return err
+	}
+	proposal := s.jobs.propose(job{
+		Kind: redrive, Scope: r.frame.Scope, ToSource: opts.ToSource,
+		Progress: deadletter.Progress{Total: plan.Letters},
+		run: func(ctx context.Context, report func(deadletter.Progress)) error {
+			last, err := plan.Run(ctx, report)
+			report(last)
+			return err
+		},
+	})
+	render(w, http.StatusOK, "redrive", redrivePage{r.frame, opts, plan, picked.Causes, proposal})
+	return nil
+}
+
+func redriveOptions(query url.Values) (deadletter.RedriveOptions, error) {
+	var (
+		opts deadletter.RedriveOptions
+		err  error
+	)
+	if opts.Limit, err = strconv.Atoi(cmp.Or(query.Get("limit"), "0")); err != nil || opts.Limit < 0 {
+		return opts, refusal{http.StatusBadRequest, "The limit must be a whole number of letters."}
+	}
+	opts.Rate, err = strconv.ParseFloat(cmp.Or(query.Get("rate"), "0"), 64)
+	if err != nil || opts.Rate < 0 || math.IsNaN(opts.Rate) || math.IsInf(opts.Rate, 0) {
+		return opts, refusal{http.StatusBadRequest, "The rate must be a number of letters a second."}
+	}
+	if opts.ToSource = query.Get("to") == "source"; !opts.ToSource {
+		opts.Wait = outcomeWait
+	}
+	return opts, nil
+}
+
+// openByDefault picks the letters that a redrive or a dismissal takes from f.
+func openByDefault(f deadletter.Filter) deadletter.Filter {
+	if len(f.States) == 0 {
+		f.States = []deadletter.State{deadletter.StateOpen}
+	}
+	return f
+}
+
+type dismissPage struct {
+	frame
+	Causes []deadletter.Cause
+	Job    job
+}
+
+func (s *server) planDismissal(w http.ResponseWriter, r topicRequest) error {
+	index, filter := r.index, openByDefault(r.filter)
+	picked, err := index.Causes(r.Context(), filter)
+	if err != nil {
+		return err
+	}
+	// Letters that die while the page is open have not been seen, and must stay open.
+	var latest time.Time
+	for _, cause := range picked.Causes {
+		if cause.Last.After(latest) {
+			latest = cause.Last
+		}
+	}
+	if end := latest.Add(time.Millisecond); filter.Until.IsZero() || end.Before(filter.Until) {
+		filter.Until = end
+	}
+	proposal := s.jobs.propose(job{
+		Kind: dismissal, Scope: r.frame.Scope,
+		Progress: deadletter.Progress{Total: picked.Count},
+		run: func(ctx context.Context, report func(deadletter.Progress)) error {
+			n, err := index.Dismiss(ctx, filter)
+			report(deadletter.Progress{Total: picked.Count, Sent: n})
+			return err
+		},
+	})
+	render(w, http.StatusOK, "dismiss", dismissPage{r.frame, picked.Causes, proposal})
+	return nil
+}
+
+type jobPage struct {
+	frame
+	Job job
+}
+
+func (s *server) showJob(w http.ResponseWriter, r *http.Request) error {
+	j, err := s.jobs.get(r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	page := jobPage{s.frame(string(j.Kind)+" "+string(j.Phase), j.Scope), j}
+	page.Live, page.Running = j.Phase == running, nil
+	render(w, http.StatusOK, "job", page)
+	return nil
+}
+
+func (s *server) startJob(w http.ResponseWriter, r *http.Request) error {
+	return steerJob(w, r, s.jobs.start)
+}
+
+func (s *server) cancelJob(w http.ResponseWriter, r *http.Request) error {
+	return steerJob(w, r, s.jobs.cancel)
+}
+
+func steerJob(w http.ResponseWriter, r *http.Request, steer func(id string) error) error {
+	id := r.PathValue("id")
+	if err := steer(id); err != nil {
+		return err
+	}
+	http.Redirect(w, r, job{ID: id}.URL(), http.StatusSeeOther)
+	return nil
+}
