@@ -52,14 +52,14 @@ func (x *Index) Causes(ctx context.Context, filter Filter) (Breakdown, error) {
 	}
 	var whole span
 	for _, at := range picked {
-		whole.include(v.rows[at].died)
+		whole.include(v.rows.at(at).died)
 	}
 	axis := whole.axis()
 
 	b := Breakdown{Causes: make([]Cause, len(v.causes)), Count: len(picked), Start: fromMillis(axis.start), Step: time.Duration(axis.step) * time.Millisecond}
 	spans := make([]span, len(v.causes))
 	for _, at := range picked {
-		r, state := &v.rows[at], v.fate(at).state()
+		r, state := v.rows.at(at), v.fate(at).state()
 		cause, seen := &b.Causes[r.cause], &spans[r.cause]
 		if cause.Count++; cause.Count == 1 {
 			cause.Histogram = make([]int, axis.steps)
@@ -87,7 +87,7 @@ func (v *view) namesIn(rows []int32) (groups, origins []string) {
 	groups, origins = []string{}, []string{}
 	seen := make([]bool, len(v.routes))
 	for _, at := range rows {
-		if route := v.rows[at].route; !seen[route] {
+		if route := v.rows.at(at).route; !seen[route] {
 			seen[route] = true
 			groups, origins = withName(groups, v.routes[route].Group), withName(origins, v.routes[route].Topic)
 		}

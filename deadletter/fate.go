@@ -41,7 +41,7 @@ type fate struct {
 }
 
 // fatesOf returns a fate for each of so many rows, or none if nothing has happened to any.
-func fatesOf(rows int, entries []entry, links []link) []fate {
+func fatesOf(rows int32, entries []entry, links []link) []fate {
 	if len(entries) == 0 && len(links) == 0 {
 		return nil
 	}

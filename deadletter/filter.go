@@ -45,8 +45,8 @@ func (x *Index) pick(ctx context.Context, f Filter) (*view, []int32, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	var picked []int32
-	for at := range int32(len(v.rows)) {
+	picked := make([]int32, 0, v.rows.count)
+	for at := range v.rows.count {
 		if matches(at) {
 			picked = append(picked, at)
 		}
@@ -56,7 +56,7 @@ func (x *Index) pick(ctx context.Context, f Filter) (*view, []int32, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		picked = slices.DeleteFunc(picked, func(at int32) bool { return !found.has(v.rows[at].id()) })
+		picked = slices.DeleteFunc(picked, func(at int32) bool { return !found.has(v.rows.at(at).id()) })
 	}
 	return v, picked, nil
 }
@@ -78,7 +78,7 @@ func (v *view) matcher(f Filter) (func(at int32) bool, error) {
 	ids := idSet(slices.SortedFunc(slices.Values(f.IDs), compareIDs))
 
 	return func(at int32) bool {
-		r := &v.rows[at]
+		r := v.rows.at(at)
 		return v.exists(at) &&
 			(f.Cause == "" || r.cause == cause) &&
 			(f.Group == "" || v.routes[r.route].Group == f.Group) &&

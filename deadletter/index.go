@@ -34,7 +34,7 @@ func (x *Index) Topic() string { return x.topic }
 // Counts says how many of the topic's letters are in each state.
 func (x *Index) Counts() (counts Counts) {
 	v := x.current.Load()
-	for at := range int32(len(v.rows)) {
+	for at := range v.rows.count {
 		if v.exists(at) {
 			counts.add(v.fate(at).state())
 		}
@@ -89,7 +89,7 @@ func (x *Index) read(ctx context.Context, v *view, rows []int32) ([]stored, erro
 	}
 	letters := make([]stored, 0, len(records))
 	for _, at := range rows {
-		if rec, found := records[driver.LetterID(v.rows[at].id())]; found {
+		if rec, found := records[driver.LetterID(v.rows.at(at).id())]; found {
 			letters = append(letters, stored{at, rec})
 		}
 	}

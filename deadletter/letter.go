@@ -44,7 +44,7 @@ type Failure struct {
 }
 
 func (v *view) letter(s *stored) Letter {
-	r := &v.rows[s.at]
+	r := v.rows.at(s.at)
 	letter := Letter{
 		ID: r.id(), State: v.fate(s.at).state(), Cause: v.causes[r.cause].id, Time: fromMillis(r.died),
 		Key: s.record.Key, Body: s.record.Body, Headers: make([]Header, len(s.record.Headers)),

@@ -44,7 +44,7 @@ func (x *Index) List(ctx context.Context, filter Filter, page Page) (Listing, er
 const defaultPageLimit = 50
 
 func (v *view) page(picked []int32, page Page) (rows []int32) {
-	isPicked := make([]bool, len(v.rows))
+	isPicked := make([]bool, v.rows.count)
 	for _, at := range picked {
 		isPicked[at] = true
 	}

@@ -36,7 +36,7 @@ func (l *loader) readLetters(ctx context.Context) error {
 			at = l.addLetter(ID(id), rec)
 		}
 		if len(l.lettersCursor) == 0 {
-			present = append(present, make([]bool, len(l.rows)-len(present))...)
+			present = append(present, make([]bool, int(l.rows.count)-len(present))...)
 			present[at] = true
 		}
 		return nil
@@ -101,11 +101,11 @@ func (l *loader) readEntries(ctx context.Context) error {
 // view returns what has been read. It takes from the last view what has not changed.
 func (l *loader) view(last *view) *view {
 	v := &view{rows: l.rows, present: l.present, causes: l.causes, routes: l.routes, entries: l.entries, links: l.links, derived: last.derived, fates: last.fates}
-	if len(v.rows) != len(last.rows) {
+	if v.rows.count != last.rows.count {
 		v.derived = new(derived)
 	}
 	if !slices.Equal(v.entries, last.entries) || len(v.links) != len(last.links) {
-		v.fates = fatesOf(len(v.rows), v.entries, v.links)
+		v.fates = fatesOf(v.rows.count, v.entries, v.links)
 	}
 	return v
 }

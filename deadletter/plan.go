@@ -76,7 +76,7 @@ func (x *Index) PlanRedrive(ctx context.Context, filter Filter, options RedriveO
 		if options.Limit > 0 && len(p.rows) == options.Limit {
 			break
 		}
-		number := v.rows[at].route
+		number := v.rows.at(at).route
 		if _, known := placeOf[number]; !known {
 			placeOf[number] = len(p.Routes)
 			p.Routes = append(p.Routes, x.explore(ctx, v.routes[number], options.ToSource))

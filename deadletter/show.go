@@ -103,7 +103,7 @@ func (v *view) eventsOf(at int32) []Event {
 	}
 	slices.SortStableFunc(acts, func(a, b entry) int { return cmp.Compare(a.time, b.time) })
 
-	r := &v.rows[at]
+	r := v.rows.at(at)
 	events := []Event{{Kind: EventDied, Letter: r.id(), Time: fromMillis(r.died), Detail: v.causes[r.cause].text}}
 	for _, act := range acts {
 		events = append(events, act.event(r.id()))

@@ -15,10 +15,29 @@ type row struct {
 
 func (r *row) id() ID { return ID{r.partition, r.offset} }
 
+// A rowList grows a block at a time. One slice would be copied as it grew, which doubles
+// the memory needed. A copy of the list is unaffected by later appends.
+type rowList struct {
+	blocks []*[blockSize]row
+	count  int32
+}
+
+const blockSize = 1024
+
+func (l *rowList) at(n int32) *row { return &l.blocks[n/blockSize][n%blockSize] }
+
+func (l *rowList) append(r row) {
+	if l.count%blockSize == 0 {
+		l.blocks = append(l.blocks, new([blockSize]row))
+	}
+	*l.at(l.count) = r
+	l.count++
+}
+
 // A table is rows that can be found by their ID. Rows are only appended, so a row's number
 // lasts. A map would take several times the memory.
 type table struct {
-	rows  []row
+	rows  rowList
 	slots []int32 // open addressing: a row's number plus one, or zero
 }
 
@@ -33,22 +52,22 @@ func (t *table) find(id ID) (at int32, found bool) {
 
 // add appends a row whose ID is new, and returns its number.
 func (t *table) add(r row) int32 {
-	if len(t.rows) >= len(t.slots)/2 {
+	if int(t.rows.count) >= len(t.slots)/2 {
 		t.slots = make([]int32, 2*len(t.slots))
-		for at := range t.rows {
-			*t.slotOf(t.rows[at].id()) = int32(at) + 1
+		for at := range t.rows.count {
+			*t.slotOf(t.rows.at(at).id()) = at + 1
 		}
 	}
-	t.rows = append(t.rows, r)
-	*t.slotOf(r.id()) = int32(len(t.rows))
-	return int32(len(t.rows)) - 1
+	t.rows.append(r)
+	*t.slotOf(r.id()) = t.rows.count
+	return t.rows.count - 1
 }
 
 // slotOf returns the slot that holds the ID, or the empty one that would.
 func (t *table) slotOf(id ID) *int32 {
 	mask := uint64(len(t.slots) - 1)
 	for i := maphash.Comparable(tableSeed, id.Offset^int64(id.Partition)<<40); ; i++ {
-		if slot := &t.slots[i&mask]; *slot == 0 || t.rows[*slot-1].id() == id {
+		if slot := &t.slots[i&mask]; *slot == 0 || t.rows.at(*slot-1).id() == id {
 			return slot
 		}
 	}

@@ -12,7 +12,7 @@ import (
 // A view is the index at one moment. It never changes, and a row has the same number in
 // every later view.
 type view struct {
-	rows    []row
+	rows    rowList
 	present []bool // nil if no letter is known to have gone
 	causes  []causeKind
 	routes  []driver.Route
@@ -46,12 +46,12 @@ func (v *view) exists(at int32) bool {
 // oldestFirst returns the numbers of all rows, by time of death.
 func (v *view) oldestFirst() []int32 {
 	v.sortOnce.Do(func() {
-		v.sorted = make([]int32, len(v.rows))
+		v.sorted = make([]int32, v.rows.count)
 		for at := range v.sorted {
 			v.sorted[at] = int32(at)
 		}
 		slices.SortFunc(v.sorted, func(a, b int32) int {
-			return cmp.Or(cmp.Compare(v.rows[a].died, v.rows[b].died), cmp.Compare(a, b))
+			return cmp.Or(cmp.Compare(v.rows.at(a).died, v.rows.at(b).died), cmp.Compare(a, b))
 		})
 	})
 	return v.sorted
@@ -60,7 +60,7 @@ func (v *view) oldestFirst() []int32 {
 func (v *view) letterIDs(rows []int32) []driver.LetterID {
 	ids := make([]driver.LetterID, len(rows))
 	for i, at := range rows {
-		ids[i] = driver.LetterID(v.rows[at].id())
+		ids[i] = driver.LetterID(v.rows.at(at).id())
 	}
 	return ids
 }
