@@ -121,11 +121,7 @@ func (c *consumer) Resume(a *driver.Assignment) { c.claims.setPaused(a, false) }
 
 // Write implements [driver.Consumer].
 func (c *consumer) Write(ctx context.Context, writes []driver.Write) []error {
-	parcels := make([]parcel, len(writes))
-	for i := range writes {
-		parcels[i] = parcel{Write: writes[i], index: i}
-	}
-	return c.producer.deliver(ctx, parcels)
+	return c.producer.write(ctx, writes)
 }
 
 // Close implements [driver.Consumer]. Failing to say goodbye is no error: the

@@ -20,7 +20,11 @@ const (
 	latest   = -1
 )
 
-const readUncommitted = 0
+// The isolation levels.
+const (
+	readUncommitted = 0
+	readCommitted   = 1
+)
 
 // answerPatience is how long a broker may take to answer before it counts as down.
 const answerPatience = 3 * time.Second

@@ -81,6 +81,15 @@ func (p *producer) Publish(ctx context.Context, records []driver.Outgoing) []err
 	return p.deliver(ctx, parcels)
 }
 
+// write is Publish for records that may be forwarded, or replies.
+func (p *producer) write(ctx context.Context, writes []driver.Write) []error {
+	parcels := make([]parcel, len(writes))
+	for i := range writes {
+		parcels[i] = parcel{Write: writes[i], index: i}
+	}
+	return p.deliver(ctx, parcels)
+}
+
 // Close implements [driver.Producer].
 func (p *producer) Close() error {
 	p.closeTransactions()

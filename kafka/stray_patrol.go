@@ -47,10 +47,7 @@ func (p patrol) search(ctx context.Context) (found []*source) {
 
 // hasUnread reports whether the topic holds records past the group's offsets.
 func (a *admin) hasUnread(ctx context.Context, group string, topic *topicInfo) (bool, error) {
-	partitions := make([]topicPartition, topic.partitions)
-	for i := range partitions {
-		partitions[i] = topicPartition{topic.name, int32(i)}
-	}
+	partitions := topic.allPartitions()
 	starts, err := listOffsets(ctx, a.client, partitions, earliest, readUncommitted)
 	if err != nil {
 		return false, err

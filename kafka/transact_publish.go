@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"crypto/rand"
+	"errors"
 	"fmt"
 	"sync"
 
@@ -13,6 +14,9 @@ import (
 
 // maxTransactions is how many transactions a producer runs at once. Each needs a client.
 const maxTransactions = 8
+
+// errUnpublished marks a transaction that failed before its commit began.
+var errUnpublished = errors.New("nothing was published")
 
 // transactions is a producer's pool of writers. The zero value is empty and ready.
 type transactions struct {
@@ -68,7 +72,7 @@ func (p *producer) Transact(ctx context.Context, records []driver.Outgoing) erro
 	}
 	w, err := p.txns.take(ctx, p.set)
 	if err != nil {
-		return fmt.Errorf("kafka: nothing was published: %w", err)
+		return fmt.Errorf("kafka: %w: %w", errUnpublished, err)
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -88,11 +92,11 @@ func (p *producer) Transact(ctx context.Context, records []driver.Outgoing) erro
 func (w *txnWriter) publish(ctx context.Context, records []driver.Outgoing) error {
 	errs, err := w.write(ctx, len(records), func(i int) driver.Write { return driver.Write{Outgoing: records[i]} })
 	if err != nil {
-		return fmt.Errorf("nothing was published: %w", err)
+		return fmt.Errorf("%w: %w", errUnpublished, err)
 	}
 	if errs != nil {
 		i, err := firstFailure(errs)
-		return fmt.Errorf("nothing was published, because record %d failed: %w", i, err)
+		return fmt.Errorf("%w, because record %d failed: %w", errUnpublished, i, err)
 	}
 	return w.commit(ctx)
 }
