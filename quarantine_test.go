@@ -210,3 +210,49 @@ func TestAFailingWriteDoesNotStallTheQuarantine(t *testing.T) {
 		equal(t, "unfinished", bodies(b.Unfinished(group, topic)), []string{"bad"})
 	})
 }
+
+func TestASeekInOnAssignDoesNotHideAKiller(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		loop := &crashLoop{killers: []string{"1"}}
+		l := each(loop.handle)
+		l.OnAssign = func(ctx context.Context, _ []hearken.Partition) error { return l.Seek(ctx, hearken.AtOffset(1)) }
+		b.Publish(numbered(3)...)
+		loop.run(t, b, l, 8)
+		equal(t, "dead letters", bodies(b.Records(dlt)), loop.killers)
+	})
+}
+
+func TestASuspectThatWaitsForTheBrokerIsNotStuck(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		loop := &crashLoop{killers: []string{"0"}}
+		l := each(loop.handle)
+		b.Publish(numbered(1)...)
+		loop.run(t, b, l, 3)
+		b.Start(t, l)
+		elapse(time.Second / 2)
+		b.FailCommit(errBoom)
+		elapse(time.Hour)
+		equal(t, "health", health(t, l), "running 200 200")
+	})
+}
+
+func TestAFirstSearchHoldsUpNoOtherListener(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		b.Publish(numbered(3)...)
+		for range 2 {
+			run := b.Start(t, failing(errNotNow))
+			elapse(time.Second)
+			run.Crash()
+		}
+		mailer := each(func(context.Context, message) error {
+			time.Sleep(10 * time.Second)
+			return nil
+		})
+		mailer.Name = "mailer"
+		b.Start(t, mailer)
+		elapse(time.Second)
+		run := b.Start(t, failing(nil))
+		elapse(time.Second)
+		equal(t, "quarantines and committed", fmt.Sprint(len(eventsOf(run, hearken.EventQuarantine)), b.Committed(group, topic, 0)), "1 3")
+	})
+}

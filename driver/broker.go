@@ -110,8 +110,8 @@ type Consumer interface {
 	Resume(*Assignment)
 
 	// Rewind makes each assignment's next fetch start at the offset given, that
-	// of a fetched record which the engine dropped unhandled to make room. It is
-	// called between calls of Fetch, on the same goroutine.
+	// of a fetched record which the engine dropped unhandled to make room, or one
+	// from [Seeker.Locate]. It is called between calls of Fetch, on the same goroutine.
 	Rewind(map[*Assignment]int64)
 
 	// Commit stores progress, and returns by ctx's end. A driver may store less
@@ -134,8 +134,9 @@ type Traits struct {
 	// until it has acknowledgements. Zero leaves it to the user.
 	AckEvery time.Duration
 
-	// NoMarker says that a commit cannot store a [Marker]. The driver may point out
-	// suspects by [History.Suspect] instead.
+	// NoMarker says that a commit is a set of acks, with no checkpoint or [Marker] for the
+	// next owner. The driver may point out suspects by [History.Suspect] instead; a commit's
+	// Marker then names only the one that is about to run alone.
 	NoMarker bool
 }
 

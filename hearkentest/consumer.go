@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/wire"
 )
 
 // A consumer is one member of a group. The broker's lock guards its fields.
@@ -21,7 +22,8 @@ type consumer struct {
 	pattern *regexp.Regexp // nil if it has none
 	tried   int            // how many of the broker's topics the pattern has been tried on
 
-	retries map[string]*retrySource // by the name of the retry topic
+	retries  map[string]*retrySource // by the name of the retry topic
+	redrives map[string]*wire.Chain  // by the name of the redrive topic
 
 	cursors []*cursor // one for each live assignment, the next to be fetched first
 
@@ -57,7 +59,7 @@ func (b *Broker) subscribe(ctx context.Context, sub driver.Subscription) (*consu
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c := &consumer{connection: connection{broker: b}, sub: sub, pattern: longest(sub.Pattern), retries: map[string]*retrySource{}}
+	c := &consumer{connection: connection{broker: b}, sub: sub, pattern: longest(sub.Pattern), retries: map[string]*retrySource{}, redrives: map[string]*wire.Chain{}}
 	var (
 		events []driver.Event
 		err    error
@@ -83,9 +85,13 @@ func (c *consumer) report(events []driver.Event) {
 	}
 }
 
-// topics lists all that the consumer reads, retry topics included.
+// topics lists all that the consumer reads, retry and redrive topics included.
 func (c *consumer) topics() []string {
-	return slices.Concat(c.sources, slices.Sorted(maps.Keys(c.retries)))
+	return slices.Concat(c.sources, slices.Sorted(maps.Keys(c.retries)), c.redriveTopics())
+}
+
+func (c *consumer) isInternal(topic string) bool {
+	return c.retries[topic] != nil || c.redrives[topic] != nil
 }
 
 // cursorOf returns nil for an assignment that has ended.

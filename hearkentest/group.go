@@ -7,6 +7,7 @@ import "slices"
 type group struct {
 	members []*consumer
 	claims  []*claim
+	sources map[string]bool // the topics that it has ever subscribed to
 
 	// awaited holds the records that calls of [Run.Deliver] are waiting for.
 	awaited map[position]*delivery
@@ -19,7 +20,7 @@ type claim struct {
 	heir  *consumer // should have it
 }
 
-func newGroup() *group { return &group{awaited: map[position]*delivery{}} }
+func newGroup() *group { return &group{sources: map[string]bool{}, awaited: map[position]*delivery{}} }
 
 func (b *Broker) ensureGroup(name string) *group {
 	if b.groups[name] == nil {
@@ -30,15 +31,17 @@ func (b *Broker) ensureGroup(name string) *group {
 
 func (g *group) join(member *consumer) {
 	g.members = append(g.members, member)
-	g.claimFor(member)
+	g.share()
 }
 
-// claimFor shares out the partitions again, with those of the member's topics.
-func (g *group) claimFor(member *consumer) {
-	for _, name := range member.topics() {
-		if !slices.ContainsFunc(g.claims, func(c *claim) bool { return c.log.topic == name }) {
-			for _, log := range member.broker.logs(name) {
-				g.claims = append(g.claims, &claim{log: log})
+// share gives out the partitions of all that the members read.
+func (g *group) share() {
+	for _, member := range g.members {
+		for _, name := range member.topics() {
+			if !slices.ContainsFunc(g.claims, func(c *claim) bool { return c.log.topic == name }) {
+				for _, log := range member.broker.logs(name) {
+					g.claims = append(g.claims, &claim{log: log})
+				}
 			}
 		}
 	}

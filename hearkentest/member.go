@@ -94,7 +94,7 @@ func (c *consumer) acquire() {
 		}
 		cl.owner = c
 		stored, committed := cl.log.commits[c.sub.Group]
-		internal := c.retries[cl.log.topic] != nil
+		internal := c.isInternal(cl.log.topic)
 		if !committed && !internal && !slices.Contains(c.late, cl.log.topic) {
 			start, err := cl.log.locate(c.sub.Start)
 			if err != nil {

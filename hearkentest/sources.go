@@ -63,6 +63,7 @@ func (c *consumer) addSources(names []string) (created []driver.Event, err error
 		}
 		c.sources = append(c.sources, source)
 		chain := c.chainOf(source)
+		c.redrives[wire.RedriveTopic(chain.Group, source)], c.group.sources[source] = &chain, true
 		if !c.sub.NoDeadLetter {
 			create("dead-letter", cmp.Or(c.sub.DeadLetter, chain.DeadLetterTopic()), source)
 		}
@@ -89,7 +90,7 @@ func (c *consumer) discover() {
 	matches := c.newMatches()
 	c.late = append(c.late, matches...)
 	created, err := c.addSources(matches)
-	c.group.claimFor(c)
+	c.group.share()
 	c.unlocked(func() {
 		c.report(created)
 		if err != nil {
@@ -107,19 +108,23 @@ func (c *consumer) matches(name string) bool {
 
 // writesFailuresTo goes by names, since the topic's source may not be read yet.
 func (c *consumer) writesFailuresTo(name string) bool {
+	name = strings.TrimSuffix(name, wire.LedgerTopic(""))
 	source, isDeadLetter := strings.CutSuffix(name, wire.DeadLetterTopic(""))
 	if name == c.sub.DeadLetter || isDeadLetter && (c.matches(source) || slices.Contains(c.sub.Topics, source)) {
 		return true
 	}
 	return slices.ContainsFunc(slices.Concat(c.sub.Topics, c.broker.names), func(source string) bool {
 		_, isRetry := wire.Chain{Group: c.sub.Group, Topic: source}.Stray(name) // with no delays, every one is a stray
-		return isRetry
+		return isRetry || name == wire.RedriveTopic(c.sub.Group, source)
 	})
 }
 
 // reads reports whether a partition is among the consumer's. With fixed partitions it reads the
 // same ones of its retry topics, since a retry keeps its partition.
 func (c *consumer) reads(log *partitionLog) bool {
+	if c.redrives[log.topic] != nil {
+		return true
+	}
 	source := log.topic
 	if retry := c.retries[log.topic]; retry != nil {
 		source = retry.chain.Topic

@@ -44,7 +44,8 @@ func (e *Engine) Assign(assignments []*driver.Assignment) {
 		p := e.adopt(a, a.Stored)
 		p.dirty = true // the driver may have chosen the start, such as the log's end, just now
 		e.report(p.event(driver.Assigned, a.Stored.Offset, "partition assigned"))
-		e.inheritMarker(p, last)
+		p.ownMarker = last != nil && last.stored.Marker == a.Stored.Marker
+		e.inheritMarker(p)
 		e.applyPause(p)
 		parts = append(parts, p)
 	}
@@ -60,7 +61,7 @@ func (e *Engine) Assign(assignments []*driver.Assignment) {
 
 // adopt makes the state for reading an assignment from the progress given.
 func (e *Engine) adopt(a *driver.Assignment, from driver.Progress) *partition {
-	p := &partition{Assignment: a, stored: from, start: from.Offset, end: -1, newcomer: e.transacting}
+	p := &partition{Assignment: a, stored: from, start: from.Offset, end: -1, dormant: a.Internal, newcomer: e.transacting}
 	if e.slots[p.id()] == nil {
 		e.slots[p.id()] = &slot{lanes: newLanes(&e.spareLanes)}
 	}
@@ -81,6 +82,9 @@ func (e *Engine) Revoke(assignments []*driver.Assignment) {
 // giveUpAll drains assignments for good, and reports whether a call overran. One that was
 // being moved by a seek is reopened by its drain, and so takes another.
 func (e *Engine) giveUpAll(assignments []*driver.Assignment, graceEnd time.Time) (overran bool) {
+	for _, p := range e.partitionsOf(assignments) {
+		p.endGreeting()
+	}
 	for parts := e.partitionsOf(assignments); len(parts) > 0; parts = e.partitionsOf(assignments) {
 		overran = e.drain(parts, graceEnd, true) || overran
 	}
@@ -101,6 +105,10 @@ func (e *Engine) Lose(assignments []*driver.Assignment) {
 // drop closes partitions with no commit.
 func (e *Engine) drop(parts []*partition) {
 	for _, p := range parts {
+		if p.seekTo != nil {
+			e.report(p.event(driver.PositionReset, p.stored.Offset, "the partition was lost before a Seek was stored, so reading goes on from the committed offset"))
+		}
+		p.endGreeting()
 		e.close(p)
 	}
 	e.takeLeave(parts, true, time.Now().Add(e.Grace))
@@ -166,9 +174,9 @@ func (e *Engine) drain(parts []*partition, graceEnd time.Time, forGood bool) (ov
 	overran = calling()
 
 	leaving := slices.DeleteFunc(slices.Clone(parts), func(p *partition) bool { return !forGood || p.closed || p.seekTo != nil })
-	mayCommit := e.takeLeave(leaving, false, later(graceEnd, time.Now().Add(lastCall)))
+	e.takeLeave(leaving, false, later(graceEnd, time.Now().Add(lastCall)))
 	for _, p := range leaving {
-		p.leaving, p.frozen = true, !mayCommit
+		p.leaving = true
 	}
 	round := e.commitSoon()
 	stored := func() bool {
@@ -197,7 +205,7 @@ func (e *Engine) reportLeaving(p *partition) {
 	if p.calls > 0 {
 		e.report(p.event(driver.HandlerStuck, p.stored.Offset, "a handler is still running after Grace; its record will be read again"))
 	}
-	if done := p.stored.Horizon - p.stored.Offset - int64(len(p.stored.Pending)); done > 0 {
+	if done := p.stored.Horizon - p.stored.Offset - int64(len(p.stored.Pending)); done > 0 && !e.traits.NoMarker {
 		left := p.event(driver.CheckpointLeft, p.stored.Offset, "records past the committed offset are done; a client other than Hearken would run them again")
 		left.Count = done
 		e.report(left)

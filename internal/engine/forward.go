@@ -16,7 +16,8 @@ import (
 // flight, and what arrives meanwhile forms the next: they are coalesced, stay in
 // order when some must be sent again, and wait for no other destination.
 type forwarder struct {
-	destinations map[address]*destination // those with writes
+	destinations    map[address]*destination // those with writes
+	receiptsRefused bool
 }
 
 // maxWave keeps a wave well within its deadline.
@@ -42,6 +43,7 @@ const (
 	delayedRetry
 	deadLetter
 	recovery
+	receipt // of a redrive
 )
 
 type address struct {
@@ -53,7 +55,41 @@ type destination struct {
 	address
 	queue    []write // the wave in flight comes first
 	err      error   // of the last wave that failed
+	reorders bool    // see nextWave
 	failures int     // waves in a row
+}
+
+// nextWave is the head of the queue. For a destination that has taken a write after turning
+// away an earlier one of its lane, it has one write of each lane at most.
+func (d *destination) nextWave() []write {
+	wave := d.queue[:min(len(d.queue), maxWave)]
+	if d.reorders {
+		seen := map[*lane]bool{}
+		for i := range wave {
+			if seen[wave[i].item.lane] {
+				return wave[:i:i]
+			}
+			seen[wave[i].item.lane] = true
+		}
+	}
+	return slices.Clip(wave)
+}
+
+// overtook reports whether a write was confirmed behind one of its lane that must be sent again.
+func overtook(wave []write, errs []error) bool {
+	var behind map[*lane]bool
+	for i, err := range errs {
+		switch l := wave[i].item.lane; {
+		case err == nil && behind[l]:
+			return true
+		case err != nil && !errors.Is(err, driver.ErrRefused):
+			if behind == nil {
+				behind = map[*lane]bool{}
+			}
+			behind[l] = true
+		}
+	}
+	return false
 }
 
 // submit hands an item's writes to their destinations.
@@ -113,9 +149,10 @@ func (e *Engine) deliver(d *destination) {
 			return
 		}
 
-		wave := slices.Clip(d.queue[:min(len(d.queue), maxWave)])
+		wave := d.nextWave()
 		var errs []error
 		e.unlocked(func() { errs = e.send(d, wave) })
+		d.reorders = d.reorders || overtook(wave, errs)
 		again, err := e.confirm(wave, errs)
 		d.queue = append(again, d.queue[len(wave):]...)
 
@@ -217,6 +254,8 @@ func (w *write) describe() string {
 		return "the Recover function"
 	case delayedRetry:
 		return fmt.Sprintf("the retry to %q", to)
+	case receipt:
+		return fmt.Sprintf("the note of a redrive's outcome to %q", to)
 	case deadLetter:
 		return fmt.Sprintf("the dead letter to %q", to)
 	default:
