@@ -31,7 +31,7 @@ type scene struct {
 	index   *deadletter.Index
 }
 
-// catchUp indexes the letters that were written after their receipts.
+// catchUp indexes all that the listener has written.
 func (s scene) catchUp(t *testing.T) {
 	synctest.Wait()
 	expect(t, "refresh", s.index.Refresh(t.Context()), nil)
@@ -125,6 +125,7 @@ func TestOtherEndingsHaveReceipts(t *testing.T) {
 				return hearken.Recover(func(context.Context) error { return nil })
 			}
 		},
+		hearken.Filtered: func(l *hearken.Listener) { l.Filter = func(hearken.Record) bool { return false } },
 		hearken.Succeeded: func(l *hearken.Listener) {
 			l.Handler = hearken.Batch(hearken.JSON, hearken.BatchLimits{}, func(context.Context, []message) error { return nil })
 		},

@@ -108,7 +108,7 @@ type History struct {
 	Redriven bool
 
 	// Receipt, if not nil, builds the record that notes how a redriven record has ended. The
-	// engine writes it with the record's other writes, once it is not merely delayed, and does
+	// engine writes it after the record's other writes, once it is not merely delayed, and does
 	// without it if it is refused. It is called with the engine's lock held.
 	Receipt func(outcome string) Outgoing
 

@@ -33,6 +33,7 @@ type feed struct {
 	ended      chan struct{}
 	window     window
 	sharedAt   time.Time // when the queue was last seen to have other consumers
+	blind      bool      // it may not look at the queue
 	away       bool      // takes no deliveries, for a hold
 
 	publishes sync.WaitGroup
@@ -55,8 +56,9 @@ type commitResult struct {
 	marking <-chan struct{} // if not nil, ask again once it is closed
 }
 
-// qpidPoll is how often Qpid is asked for a queue, since it does not say when one is deleted.
-const qpidPoll = 2 * time.Second
+// queuePoll is how often a queue is looked at: for its lag, and because Qpid does not say when
+// one is deleted.
+const queuePoll = 2 * time.Second
 
 var errCancelled = errors.New("the broker cancelled the consumer: the queue was deleted, or its node is down")
 
@@ -98,10 +100,7 @@ func (f *feed) run(ctx context.Context) error {
 	defer f.publishes.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	var poll <-chan time.Time
-	if f.conn.qpid {
-		poll = time.Tick(qpidPoll)
-	}
+	poll := time.Tick(queuePoll)
 	var review <-chan time.Time // nil while nothing is held
 	err := f.note(ctx, driver.Marker{})
 	for err == nil {
@@ -235,7 +234,17 @@ func (f *feed) heldSince(offset int64) int {
 }
 
 func (f *feed) checkQueue() error {
+	if f.blind {
+		return nil
+	}
 	state, err := f.inspect(f.queue)
+	if err == nil {
+		f.consumer.sub.NoteEnd(f.assignment, f.next+int64(state.Messages))
+	}
+	if !f.conn.qpid {
+		f.blind = replyCode(err) == amqp.AccessRefused
+		return nil
+	}
 	if replyCode(err) == amqp.NotFound || err == nil && state.Consumers == 0 && !f.away {
 		return errCancelled
 	}

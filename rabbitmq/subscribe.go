@@ -13,7 +13,7 @@ var _ driver.Broker = (*Broker)(nil)
 // Subscribe implements [driver.Broker]. Programs call Listener.Run instead.
 func (b *Broker) Subscribe(ctx context.Context, sub driver.Subscription) (driver.Consumer, error) {
 	set, err := b.settings()
-	if err = errors.Join(err, set.checkSubscription(sub)); err != nil {
+	if err = errors.Join(err, refuseLogSettings(sub), set.checkSubscription(sub)); err != nil {
 		return nil, fmt.Errorf("rabbitmq: %w", err)
 	}
 	c := newConsumer(set, sub)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -154,23 +153,18 @@ func findQueue(name string) request {
 }
 
 func (d *declarer) createQueue(q Queue) error {
-	args := amqp.Table{}
-	maps.Copy(args, q.Args)
+	args := q.arguments()
+	if d.conn.qpid {
+		if q.Type == Quorum {
+			return fmt.Errorf("this broker has no quorum queues, so leave Type empty: %w", errors.ErrUnsupported)
+		}
+		args = q.Args
+	}
 	create := func(ch *amqp.Channel) error {
 		_, err := ch.QueueDeclare(q.Name, true, q.AutoDelete, false, false, args)
 		return err
 	}
-	switch {
-	case d.conn.qpid && q.Type == Quorum:
-		return fmt.Errorf("this broker has no quorum queues, so leave Type empty: %w", errors.ErrUnsupported)
-	case !d.conn.qpid && q.Type != "":
-		args[amqp.QueueTypeArg] = string(q.Type)
-	}
-	if _, chosen := args[amqp.ConsumerTimeoutArg]; !d.conn.qpid && !chosen {
-		args[amqp.ConsumerTimeoutArg] = ackTimeout.Milliseconds() // the broker does not compare it with what exists
-	}
-	if _, chosen := args[deliveryLimitArg]; q.Type == Quorum && !chosen {
-		args[deliveryLimitArg] = int64(-1) // I8
+	if _, chosen := q.Args[deliveryLimitArg]; q.Type == Quorum && !chosen {
 		if err := d.call(create); err == nil || !strings.Contains(err.Error(), "'"+deliveryLimitArg+"'") {
 			return err
 		}

@@ -149,9 +149,9 @@ func pauseOutlastsRebalance(f *fixture) {
 	f.wantNames("the calls", done.all(), names...)
 }
 
-// lags reports whether a partition's lag is n. A broker with no offsets may leave it unknown.
+// lags reports whether a partition's lag is n. A broker with no offsets may count more.
 func (f *fixture) lags(p hearken.PartitionStatus, n int64) bool {
-	return p.Lag == n || p.Lag == -1 && !f.has(Offsets)
+	return p.Lag == n || p.Lag > n && !f.has(Offsets)
 }
 
 func (m *member) awaitStatus(what string, holds func(hearken.Status) bool) {

@@ -155,9 +155,7 @@ func (e *Engine) enforce(it *item, v *verdict) {
 	if v.stop != nil {
 		e.fail(v.stop)
 	}
-	if h := it.history; h != nil && h.Receipt != nil && v.finishes() && v.ending.Outcome != Delayed && !e.receiptsRefused {
-		v.writes = append(v.writes, write{Write: driver.Write{Outgoing: h.Receipt(string(v.ending.Outcome))}, role: receipt})
-	}
+	it.owesReceipt = it.history != nil && it.history.Receipt != nil && v.finishes() && v.ending.Outcome != Delayed
 	sent, bytes := it.ending.Sent, 0
 	for i := range v.writes {
 		w := &v.writes[i]

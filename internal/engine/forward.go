@@ -114,6 +114,19 @@ func (e *Engine) submit(it *item) {
 		e.countWrite(it, +1)
 	}
 	it.writes = nil
+	e.submitReceipt(it)
+}
+
+// submitReceipt tells how a redriven record has ended, once that is certain: its other writes
+// are confirmed, or share the receipt's transaction.
+func (e *Engine) submitReceipt(it *item) {
+	if !it.owesReceipt || !it.finished || it.unconfirmed > len(it.staged) || it.writes != nil || it.part.closed || e.receiptsRefused {
+		return
+	}
+	it.owesReceipt = false
+	it.writes = []write{{Write: driver.Write{Outgoing: it.history.Receipt(string(it.ending.Outcome))}, role: receipt}}
+	e.charge(it, it.writes[0].cost())
+	e.submit(it)
 }
 
 func (e *Engine) countWrite(it *item, n int) {
@@ -228,6 +241,9 @@ func (e *Engine) confirm(wave []write, errs []error) (again []write, first error
 		}
 		e.countWrite(it, -1)
 		e.charge(it, -w.cost())
+		if it.passed {
+			e.submitReceipt(it)
+		}
 		e.resettle(it)
 	}
 

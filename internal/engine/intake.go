@@ -98,11 +98,17 @@ func (e *Engine) newSegment(f *driver.Fetched) *segment {
 		f.Records.Read(i, &rec)
 		seg.notes[i] = e.noteOf(&rec, f.Records.Offset(i))
 		if f.Histories != nil {
-			seg.notes[i].history = &f.Histories[i]
+			n := &seg.notes[i]
+			if n.history = &f.Histories[i]; n.filtered && n.history.Receipt != nil {
+				n.lane, n.filtered, n.doom = e.laneOf(nil, f.Records.Offset(i)), false, errFiltered
+			}
 		}
 	}
 	return seg
 }
+
+// errFiltered takes a rejected record through its lane, for it has a receipt to write.
+var errFiltered = fault.With(fault.Permanent, errors.New("filtered"))
 
 func (e *Engine) noteOf(rec *driver.Record, offset int64) note {
 	if e.Filter != nil {
@@ -135,7 +141,10 @@ func (e *Engine) accept(f *driver.Fetched, seg *segment) {
 		return
 	}
 	moved := f.Next > p.backlog.next
-	p.backlog.next, p.end = max(p.backlog.next, f.Next), f.End
+	p.backlog.next = max(p.backlog.next, f.Next)
+	if f.End >= 0 {
+		p.end = f.End
+	}
 	if seg == nil {
 		if moved {
 			e.touch(p)

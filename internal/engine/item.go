@@ -33,6 +33,8 @@ type item struct {
 	refusal  *refusal  // its doom is that one of its writes was refused
 	busy     bool      // a worker reads it without the lock
 
+	owesReceipt bool // see [driver.History.Receipt]
+	passed      bool // by its lane's cursor
 	finished    bool
 	ending      Ending
 	writes      []write // wait for the items before it in its lane to finish

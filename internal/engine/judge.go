@@ -25,6 +25,9 @@ func (v *verdict) finishes() bool { return v.ending.Outcome != "" }
 // judge asks the policy about a record's failure. It runs the user's code, and so is
 // called without the lock.
 func (e *Engine) judge(ctx context.Context, f *Failure) verdict {
+	if errors.Is(f.Err, errFiltered) {
+		return verdict{ending: Ending{Outcome: Filtered}}
+	}
 	return e.consult(ctx, f, e.giveUp)
 }
 

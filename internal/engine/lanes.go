@@ -114,7 +114,7 @@ func (l *lane) pass() *item {
 	if it == nil || !it.finished {
 		return nil
 	}
-	l.cursor = it.nextInLane
+	l.cursor, it.passed = it.nextInLane, true
 	return it
 }
 

@@ -38,7 +38,7 @@ func (e *Engine) report(event driver.Event) { e.later(func() { e.Report(event) }
 
 // reportAttempt tells the observer of a record's result in the call, without the lock.
 func (c *Call) reportAttempt(i int) {
-	if hook := c.engine.Hooks.Attempted; hook != nil {
+	if hook := c.engine.Hooks.Attempted; hook != nil && !errors.Is(c.results[i].err, errFiltered) {
 		delivery := c.Load(i, &c.seen.Record)
 		hook(c.ctx, &c.seen.Record, delivery.Attempt, c.results[i].err, time.Since(c.began))
 	}
