@@ -13,8 +13,6 @@ import (
 	"github.com/hearken-go/hearken/internal/wire"
 )
 
-const redriveRole = "redrive topic"
-
 // Redrive implements [driver.Archive].
 func (a *archive) Redrive(ctx context.Context, dlt string, letters []driver.Letter, toSource bool) []error {
 	errs := make([]error, len(letters))
@@ -155,8 +153,4 @@ func (a *archive) ensureLedger(ctx context.Context, dlt string) error {
 		return fmt.Errorf("kafka: %w", err)
 	}
 	return nil
-}
-
-func keptForever() map[string]string {
-	return map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 }

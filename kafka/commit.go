@@ -95,7 +95,7 @@ func (c *consumer) commit(ctx context.Context, entries []entry) (err error) {
 	})
 	c.conn.CommitOffsetsSync(ctx, reached.epochOffsets(), func(_ *kgo.Client, _ *kmsg.OffsetCommitRequest, resp *kmsg.OffsetCommitResponse, reqErr error) {
 		if err = reqErr; err == nil {
-			err = commitError(resp)
+			err = c.commitError(resp)
 		}
 	})
 	return err
@@ -121,11 +121,16 @@ func (c *consumer) annotate(req *kmsg.OffsetCommitRequest, entries map[topicPart
 	req.Topics = slices.DeleteFunc(req.Topics, func(t kmsg.OffsetCommitRequestTopic) bool { return len(t.Partitions) == 0 })
 }
 
-func commitError(resp *kmsg.OffsetCommitResponse) error {
+func (c *consumer) commitError(resp *kmsg.OffsetCommitResponse) error {
 	var codes distinctCodes
 	for _, topic := range resp.Topics {
+		dispensable := func(s *source) bool {
+			return s.dispensable() && (s.name == topic.Topic || topic.Topic == "" && s.id == topic.TopicID)
+		}
 		for _, partition := range topic.Partitions {
-			codes.add(partition.ErrorCode)
+			if partition.ErrorCode != kerr.TopicAuthorizationFailed.Code || !slices.ContainsFunc(c.sources.all(), dispensable) {
+				codes.add(partition.ErrorCode)
+			}
 		}
 	}
 	return errors.Join(codes...)

@@ -175,6 +175,9 @@ func (d *delivery) fail(parcel *parcel, err error) {
 	if d.errs == nil {
 		d.errs, d.blocked = make([]error, d.total), map[string]error{}
 	}
+	if lostReceipt(&parcel.Write, err) {
+		err = refused(err)
+	}
 	d.errs[parcel.index] = fmt.Errorf("kafka: %w", err)
 	if !errors.Is(err, driver.ErrRefused) {
 		d.blocked[parcel.Topic] = err

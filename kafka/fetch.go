@@ -118,8 +118,8 @@ func (c *consumer) take(claim *claim, p *kgo.FetchPartition, lent loans) driver.
 		return fetched
 	}
 	source, records := claim.source, &run{records: p.Records[:kept], slabs: slabs}
-	if source.retry != nil {
-		source.retry.restore(&fetched, records.records)
+	if source.internal() {
+		source.restore(&fetched, records.records)
 		records.Release()
 		return fetched
 	}
@@ -144,6 +144,8 @@ func (c *consumer) mend(ctx context.Context, m mishap) error {
 		if m.claim != nil {
 			return c.reposition(ctx, m.claim)
 		}
+	case isDenied(m.err) && c.sources.named(m.topic).dispensable():
+		c.ease(ctx) // until the lookout lets it go
 	case errors.Is(m.err, kerr.TopicAuthorizationFailed):
 		return fmt.Errorf("topic %q is denied: grant READ on it: %w", m.topic, m.err)
 	case kerr.IsRetriable(m.err):

@@ -38,15 +38,11 @@ func withoutGroup(opts []kgo.Opt) []kgo.Opt {
 }
 
 // fixedIn lists the source's partitions that are to be read, and those of them that it lacks.
-// A record waits in the retry partition with the number of its own.
+// A record waits in the retry or redrive partition with the number of its own.
 func (c *consumer) fixedIn(s *source) (present []topicPartition, absent []int32) {
-	origin := s.name
-	if s.retry != nil {
-		origin = s.retry.chain.Topic
-	}
 	for _, p := range c.sub.Partitions {
 		switch tp := (topicPartition{s.name, p.ID}); {
-		case p.Topic != origin, slices.Contains(present, tp):
+		case p.Topic != s.origin(), slices.Contains(present, tp):
 		case int64(p.ID) < s.partitions.Load():
 			present = append(present, tp)
 		default:
@@ -146,7 +142,7 @@ func (c *consumer) commitFixed(ctx context.Context, entries []entry) error {
 	if err != nil {
 		return explain(err)
 	}
-	err = commitError(resp)
+	err = c.commitError(resp)
 	if isAny(err, kerr.UnknownMemberID, kerr.IllegalGeneration) {
 		return refused(fmt.Errorf("group %q has members, so fixed partitions cannot be stored under it: stop them, or change Listener.Name: %w", c.sub.Group, err))
 	}

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/wire"
 )
 
 // A pattern picks the topics that a listener reads beside those that it names.
@@ -13,16 +14,19 @@ type pattern struct {
 	sub    driver.Subscription
 	spring *SpringRetry
 	whole  *regexp.Regexp
-	own    *regexp.Regexp // the retry and redrive topics with Hearken's names
+	own    *regexp.Regexp // the listener's retry topics with Hearken's names
 }
 
-var notInTopicName = regexp.MustCompile(`[^a-zA-Z0-9._-]`)
+var (
+	notInTopicName = regexp.MustCompile(`[^a-zA-Z0-9._-]`)
+	anyRedrive     = regexp.MustCompile(`^.+\..+\.redrive$`) // another group's must reach that group alone
+)
 
 func newPattern(sub driver.Subscription, spring *SpringRetry) *pattern {
 	whole := *sub.Pattern // Longest would change the user's
 	whole.Longest()
 	stem := regexp.QuoteMeta(notInTopicName.ReplaceAllString(sub.Group, "-"))
-	return &pattern{sub: sub, spring: spring, whole: &whole, own: regexp.MustCompile(`^` + stem + `\..+\.(retry\..+|redrive)$`)}
+	return &pattern{sub: sub, spring: spring, whole: &whole, own: regexp.MustCompile(`^` + stem + `\..+\.retry\..+$`)}
 }
 
 // among returns the topics that the pattern adds.
@@ -38,7 +42,10 @@ func (p *pattern) matches(topic string) bool { return p.whole.FindString(topic) 
 // holdsFailures reports whether the listener writes to the topic, or did under earlier
 // settings. It goes by names alone, so that every member agrees whatever else it sees.
 func (p *pattern) holdsFailures(topic string) bool {
-	if topic == p.sub.DeadLetter || p.own.MatchString(topic) {
+	if topic == p.sub.DeadLetter || p.own.MatchString(topic) || anyRedrive.MatchString(topic) {
+		return true
+	}
+	if dlt, isLedger := strings.CutSuffix(topic, wire.LedgerTopic("")); isLedger && p.holdsFailures(dlt) {
 		return true
 	}
 	for end := 1; end < len(topic); end++ {

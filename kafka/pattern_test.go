@@ -62,7 +62,7 @@ func TestPatternMatchesWholeNamesButNoneOfTheListenersOwn(t *testing.T) {
 	c := kafkatest.Fake(t)
 	for _, topic := range []string{
 		"named", "named-dlt", "a", "ab", "abc", "xa", "__orders", "orders", "orders-dlt", "orders-retry-500", "orders-graveyard",
-		"team-1.orders.redrive", "team-1.gone.orders.retry.5", "other.orders.redrive",
+		"team-1.orders.redrive", "team-1.gone.orders.retry.5", "other.orders.redrive", "orders-dlt.ledger",
 	} {
 		c.Create(t, topic, 1)
 	}
@@ -74,7 +74,7 @@ func TestPatternMatchesWholeNamesButNoneOfTheListenersOwn(t *testing.T) {
 	for _, p := range m.Status().Partitions {
 		got = append(got, p.Topic)
 	}
-	if want := []string{"a", "ab", "named", "orders", "other.orders.redrive"}; !slices.Equal(got, want) {
+	if want := []string{"a", "ab", "named", "orders"}; !slices.Equal(got, want) {
 		t.Errorf("the listener reads %q, want %q", got, want)
 	}
 }

@@ -39,7 +39,7 @@ type position struct {
 var errNoPosition = errors.New("set the group's offset, or give Listener.Start (or kgo.ConsumeStartOffset) and kgo.ConsumeResetOffset a place to start")
 
 // landings says where a topic is read from with no position, and with one outside the
-// log. The user's options are not for retry topics, where they would skip waiting records.
+// log. The user's options are not for retry or redrive topics, where they would skip waiting records.
 func (c *consumer) landings(s *source) (start, reset landing) {
 	switch {
 	case s.internal():
@@ -98,6 +98,12 @@ func (c *consumer) tryPosition(ctx context.Context, partitions []topicPartition,
 		switch {
 		case !isStored && start.none:
 			return nil, fmt.Errorf("group %q has no offset for topic %q, partition %d: %w", c.sub.Group, tp.topic, tp.partition, errNoPosition)
+		case !isStored && source.redrive != nil:
+			first, err := firstUnfinished(ctx, c.conn.Client, source, tp.partition)
+			if err != nil {
+				return nil, err
+			}
+			unstored.add(landing{at: first, exact: true}, tp, log)
 		case !isStored:
 			unstored.add(start, tp, log)
 		case reset.strict && (at.offset < log.start || at.offset > log.end):

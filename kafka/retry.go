@@ -1,11 +1,6 @@
 package kafka
 
 import (
-	"strings"
-	"time"
-
-	"github.com/twmb/franz-go/pkg/kgo"
-
 	"github.com/hearken-go/hearken/driver"
 	"github.com/hearken-go/hearken/internal/wire"
 )
@@ -76,42 +71,4 @@ func (s *SpringRetry) groupOf(topic *retryTopic) string {
 // Retry implements [driver.Dialect].
 func (c *consumer) Retry(rec *driver.Record, fault *driver.Fault) driver.Outgoing {
 	return c.set.spring.chain(c.sub, rec.Topic).Retry(rec, fault, c.timestampType(rec.Topic))
-}
-
-// A returnedRun is [driver.Records] as they were first received.
-type returnedRun struct {
-	driver.Slice
-	offsets []int64 // in the retry topic
-}
-
-func (r *returnedRun) Offset(i int) int64 { return r.offsets[i] }
-
-// restore puts the records into fetched as they were first received. It copies them:
-// they may wait for days, and would keep alive the failure headers, which no buffer counts.
-func (t *retryTopic) restore(fetched *driver.Fetched, records []*kgo.Record) {
-	returned := &returnedRun{make(driver.Slice, len(records)), make([]int64, len(records))}
-	fetched.Records, fetched.Histories, fetched.Bytes = returned, make([]driver.History, len(records)), 0
-	now := time.Now()
-	for i, record := range records {
-		rec := &returned.Slice[i]
-		readRecord(record, rec)
-		returned.offsets[i] = record.Offset
-		fetched.Histories[i] = t.chain.Restore(rec, t.RetryTopic, now)
-		detach(rec)
-		fetched.Bytes += rec.Size()
-	}
-}
-
-// detach makes a record share no memory with its fetch.
-func detach(rec *driver.Record) {
-	bytes := make(arena, 0, rec.Size())
-	rec.Key, rec.Body = bytes.clone(rec.Key), bytes.clone(rec.Body)
-	var headers []driver.Header
-	if len(rec.Headers) > 0 {
-		headers = make([]driver.Header, len(rec.Headers))
-	}
-	for i, header := range rec.Headers {
-		headers[i] = driver.Header{Key: strings.Clone(header.Key), Value: bytes.clone(header.Value)}
-	}
-	rec.Headers = headers
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/wire"
 )
 
 // A source is a topic that the consumer reads.
@@ -15,7 +16,10 @@ type source struct {
 	name    string
 	id      [16]byte
 	leaders map[int32]bool
-	retry   *retryTopic // nil for one of the listener's own topics
+
+	// Both are nil for one of the listener's own topics.
+	retry   *retryTopic
+	redrive *wire.Chain // whose dead letters return through it
 
 	optional bool // its deletion does not end the listener
 	late     bool // it appeared after the group began, so no start position applies
@@ -30,8 +34,19 @@ func newSource(topic *topicInfo, retry *retryTopic) *source {
 	return s
 }
 
-// internal reports whether the listener itself feeds the topic.
-func (s *source) internal() bool { return s.retry != nil }
+// internal reports whether the topic holds records that have come back.
+func (s *source) internal() bool { return s.retry != nil || s.redrive != nil }
+
+// origin is the topic on which its records were first received.
+func (s *source) origin() string {
+	switch {
+	case s.retry != nil:
+		return s.retry.chain.Topic
+	case s.redrive != nil:
+		return s.redrive.Topic
+	}
+	return s.name
+}
 
 // sources are the topics that a consumer reads now.
 type sources struct {
@@ -100,7 +115,7 @@ func (c *consumer) begin(ctx context.Context, added []*source) {
 	c.conn.AddConsumeTopics(sourceNames(added)...)
 }
 
-// abandon stops reading an optional source that has been deleted.
+// abandon stops reading an optional source that has been deleted, or a dispensable one that is denied.
 func (c *consumer) abandon(s *source) {
 	if !s.internal() {
 		const message = "a topic that the pattern matched was deleted, with any records left in it; the listener goes on without it"

@@ -64,7 +64,7 @@ func (t *team) prepare(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, setupPatience)
 	defer cancel()
 	lead := t.lead()
-	lead.searches = append(lead.searches, patrol{t}.run)
+	lead.searches = append(lead.searches, patrol{t}.run, newLookout(t).run)
 	if lead.sub.Pattern == nil {
 		return t.prepareTopics(ctx, lead.sub)
 	}

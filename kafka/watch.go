@@ -136,7 +136,9 @@ func (w *watch) checkTopics(ctx context.Context) error {
 	}
 	for _, source := range sources {
 		name, topic := source.name, topics[source.name]
-		if isDenied(topic.err) {
+		if isDenied(topic.err) && source.dispensable() {
+			c.abandon(source)
+		} else if isDenied(topic.err) {
 			return fmt.Errorf("topic %q is denied: grant READ on it: %w", name, topic.err)
 		}
 		if partitions := int64(topic.partitions); partitions > source.partitions.Load() {
