@@ -41,6 +41,9 @@ func (d *dialect) DeadLetter(rec *driver.Record, fault *driver.Fault) driver.Out
 	for _, h := range wire.AMQPFailure(rec.Topic, from.Exchange, from.RoutingKey, fault, time.Now()) {
 		letter.table[h.Key] = plainField(h.Value)
 	}
+	if mark := redriveMark(&fault.History); mark != "" {
+		letter.table[wire.RedriveHeader] = mark
+	}
 
 	out := letter.to(d.deadLetterQueue(rec.Topic))
 	switch {
@@ -75,7 +78,8 @@ func rejectedOffset(w *driver.Write) (int64, bool) {
 // Retry implements [driver.Dialect].
 func (d *dialect) Retry(rec *driver.Record, fault *driver.Fault) driver.Outgoing {
 	stage := fault.History.Stage
-	return delayed(rec, driver.History{Attempts: fault.Attempts, Stage: stage + 1, Since: fault.Since}, d.sub.Later[stage])
+	history := driver.History{Attempts: fault.Attempts, Stage: stage + 1, Since: fault.Since, Trail: fault.History.Trail}
+	return delayed(rec, history, d.sub.Later[stage])
 }
 
 // Reply implements [driver.Dialect], by Spring's rules.

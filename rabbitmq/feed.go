@@ -237,7 +237,7 @@ func (f *feed) checkQueue() error {
 	if f.blind {
 		return nil
 	}
-	state, err := f.inspect(f.queue)
+	state, err := f.scratch.inspect(f.queue)
 	if err == nil {
 		f.consumer.sub.NoteEnd(f.assignment, f.next+int64(state.Messages))
 	}
@@ -251,8 +251,8 @@ func (f *feed) checkQueue() error {
 	return err
 }
 
-func (f *feed) inspect(queue string) (state amqp.Queue, err error) {
-	err = f.scratch.call(func(ch *amqp.Channel) (err error) {
+func (s *scratchChannel) inspect(queue string) (state amqp.Queue, err error) {
+	err = s.call(func(ch *amqp.Channel) (err error) {
 		state, err = ch.QueueDeclarePassive(queue, true, false, false, false, nil)
 		return err
 	})

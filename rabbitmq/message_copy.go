@@ -74,12 +74,16 @@ func (d *draft) setOff(history driver.History) {
 		d.hold(name)
 	}
 	d.table[wire.RetryHeader] = wire.FormatHistory(history)
-	d.table[firstHeader] = amqp.Table{
+	first := amqp.Table{
 		firstQueue:      d.rec.Topic,
 		firstExchange:   d.props.Received.Exchange,
 		firstRoutingKey: d.props.Received.RoutingKey,
 		firstExpiration: formatTTL(d.props.TTL),
 	}
+	if mark := redriveMark(&history); mark != "" {
+		first[firstRedrive] = mark
+	}
+	d.table[firstHeader] = first
 }
 
 // comeBack undoes [draft.setOff] and what the trip added, without changing the table given.
@@ -97,7 +101,9 @@ func comeBack(table amqp.Table, props *Properties, queue string) (amqp.Table, dr
 		delete(table, name)
 		moveEntry(table, heldPrefix+name, name)
 	}
-	return table, wire.ParseHistory(textIn(table, wire.RetryHeader))
+	history := wire.ParseHistory(textIn(table, wire.RetryHeader))
+	recallRedrive(&history, textIn(first, firstRedrive))
+	return table, history
 }
 
 func textIn(table amqp.Table, name string) string {

@@ -89,7 +89,7 @@ func (f *feed) mayLoseTurn() bool {
 		return false // a single active consumer is never replaced
 	}
 	if time.Since(f.sharedAt) > sharedFor {
-		if state, err := f.inspect(f.queue); err == nil && state.Consumers == 1 {
+		if state, err := f.scratch.inspect(f.queue); err == nil && state.Consumers == 1 {
 			return false
 		}
 		f.sharedAt = time.Now()

@@ -49,7 +49,7 @@ func tallyName(rec *driver.Record) string {
 // again, so that a process which dies with nothing running does not add to the case.
 func (f *feed) deaths(rec *driver.Record) (int, error) {
 	name := tallyName(rec)
-	state, err := f.inspect(name)
+	state, err := f.scratch.inspect(name)
 	if code := replyCode(err); code == amqp.NotFound || code == amqp.AccessRefused {
 		return 0, nil
 	}
