@@ -100,14 +100,34 @@ func (s *server) planDismissal(w http.ResponseWriter, r topicRequest) error {
 	proposal := s.jobs.propose(job{
 		Kind: dismissal, Scope: r.frame.Scope,
 		Progress: deadletter.Progress{Total: picked.Count},
-		run: func(ctx context.Context, report func(deadletter.Progress)) error {
-			n, err := index.Dismiss(ctx, filter)
-			report(deadletter.Progress{Total: picked.Count, Sent: n})
-			return err
-		},
+		run:      dismissTask(index, filter, picked.Count),
 	})
 	render(w, http.StatusOK, "dismiss", dismissPage{r.frame, picked.Causes, proposal})
 	return nil
+}
+
+// dismissTask reads its progress back from the broker, since Dismiss reports only at its end.
+func dismissTask(index *deadletter.Index, filter deadletter.Filter, total int) task {
+	return func(ctx context.Context, report func(deadletter.Progress)) error {
+		before, done := index.Counts().Dismissed, make(chan error, 1)
+		var noted int
+		go func() {
+			var err error
+			noted, err = index.Dismiss(ctx, filter)
+			done <- err
+		}()
+		for {
+			select {
+			case err := <-done:
+				report(deadletter.Progress{Total: total, Sent: noted})
+				return err
+			case <-time.After(time.Second):
+				if index.Refresh(ctx) == nil {
+					report(deadletter.Progress{Total: total, Sent: index.Counts().Dismissed - before})
+				}
+			}
+		}
+	}
 }
 
 type jobPage struct {
