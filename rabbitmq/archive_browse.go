@@ -48,7 +48,10 @@ func (v *visit) browse(queue string, n int, take func(*amqp.Delivery) error) err
 		})
 		n -= size
 	}
-	return cmp.Or(failure, err, b.giveBack())
+	if err == nil { // or else the connection's end gives them back
+		err = b.giveBack()
+	}
+	return cmp.Or(failure, err)
 }
 
 func (b *browser) nextSize(left int) int {
@@ -89,20 +92,19 @@ func (b *browser) grab(size int, take func(*amqp.Delivery)) (full bool, _ error)
 			return false, errors.New("it has messages, but the broker delivers none")
 		}
 	}
-	state, err := b.inspect(b.queue)
-	if err == nil && state.Consumers > len(b.handfuls) {
-		err = errShared
+	switch state, err := b.inspect(b.queue); {
+	case err != nil:
+		return false, err
+	case state.Consumers > len(b.handfuls):
+		return false, errShared
+	case *held < size: // its consumer would take what the others give back
+		return false, r.channel.Cancel(readerTag, false)
 	}
-	return *held == size, err
+	return true, nil
 }
 
 // giveBack returns once the messages are ready again, so that the next look finds them all.
 func (b *browser) giveBack() error {
-	for _, h := range b.handfuls { // or a later handful would take what an earlier gives back
-		if err := h.channel.Cancel(readerTag, false); err != nil {
-			return err
-		}
-	}
 	state, err := b.inspect(b.queue)
 	for _, h := range b.handfuls {
 		if err = cmp.Or(err, h.channel.Close()); err != nil || b.conn.qpid {

@@ -95,10 +95,11 @@ func checkNoLimit(n nature, stated int) error {
 }
 
 // inTurn calls do while nobody else looks at the queue. The turn is an exclusive queue, which
-// the broker frees if the process dies. One who may not declare it goes by the consumers alone.
+// the broker frees if the process dies. One who may not declare it goes by the consumers alone,
+// as does one on Qpid, which would close the connection over a turn that is taken.
 func (v *visit) inTurn(ctx context.Context, queue string, do func(amqp.Queue) error) error {
 	turn, held := queue+turnSuffix, false
-	if !v.settings.NoCreate && checkLength(turn) == nil {
+	if !v.settings.NoCreate && !v.conn.qpid && checkLength(turn) == nil {
 		err := pollUntil(ctx, turnPatience, errors.New("somebody else has been looking at it for a minute: try again"), func() (bool, error) {
 			err := v.call(func(ch *amqp.Channel) error {
 				_, err := ch.QueueDeclare(turn, false, false, true, false, nil)
