@@ -107,5 +107,5 @@ Open the console, or try these in another terminal:
   hearken dlt dismiss %[4]s --cause %[8]s   # these will never decode
 
 Your own programs can use this Kafka too. Ctrl-C ends it, and nothing is kept.
-`, breakdown.Count, url, brokers, ordersDLT, about("panic").SampleID, about("gateway").ID, about("exchange rate").ID, about("cents").ID)
+`, breakdown.Count, url, brokers, ordersDLT, about("panic").SampleID, about("gateway").ID, about("exchange rate").ID, about("cannot decode").ID)
 }
