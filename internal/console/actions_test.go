@@ -32,6 +32,17 @@ func TestRedriveRunsThePlanThatWasShown(t *testing.T) {
 	})
 }
 
+func TestStalePlanSendsNothingTwice(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, Options{})
+		s.fail(3, "order %d not found")
+		s.fixed.Store(true)
+		stale := s.get("/redrive?topic=orders-dlt").job()
+		s.finish(s.get("/redrive?topic=orders-dlt").job())
+		s.finish(stale).has("0 of 3 letters sent; 3 skipped")
+	})
+}
+
 func TestRedriveThatFailsAgainStops(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t, Options{})

@@ -2,7 +2,6 @@ package console
 
 import (
 	"bytes"
-	"net/http"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -50,7 +49,7 @@ func TestBadRequestsAreExplained(t *testing.T) {
 			"/letters?topic=orders-dlt&cause=odd": 400,
 			"/redrive?topic=orders-dlt&limit=-1":  400,
 			"/redrive?topic=orders-dlt&rate=NaN":  400,
-			"/jobs/forgotten":                     http.StatusNotFound,
+			"/jobs/forgotten":                     404,
 		} {
 			s.do(request("GET", target, ""), status).has(`class="notice bad"`)
 		}

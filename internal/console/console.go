@@ -16,7 +16,7 @@ import (
 )
 
 // DefaultListen is the address of a console whose options name none.
-const DefaultListen = "127.0.0.1:8470"
+const DefaultListen = "127.0.0.1:8089"
 
 const (
 	requestTimeout = 2 * time.Minute // a search of bodies reads the whole topic

@@ -15,8 +15,8 @@ func TestWithoutTokenOnlyLoopbackHostsAreAnswered(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := newSite(t, Options{})
 		for host, status := range map[string]int{
-			"localhost": 200, "127.0.0.1:8470": 200, "[::1]:8470": 200,
-			"other.example": 403, "localhost.other.example:8470": 403, "": 403,
+			"localhost": 200, "127.0.0.1:8089": 200, "[::1]:8089": 200,
+			"other.example": 403, "localhost.other.example:8089": 403, "": 403,
 		} {
 			r := request("GET", "/", "")
 			r.Host = host

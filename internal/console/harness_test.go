@@ -69,7 +69,7 @@ func (s *site) fail(n int, format string) {
 }
 
 func request(method, target, form string) *http.Request {
-	r := httptest.NewRequest(method, "http://localhost:8470"+target, strings.NewReader(form))
+	r := httptest.NewRequest(method, "http://localhost:8089"+target, strings.NewReader(form))
 	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	return r
 }
