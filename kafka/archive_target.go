@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/kadm"
-	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/hearken-go/hearken/driver"
@@ -72,10 +71,7 @@ func (o obstacle) Unwrap() []error { return []error{o.error, driver.ErrRefused} 
 
 // checkReadWrite is for a topic of entries. Whoever could write but not read them would send letters twice.
 func (t *topicInfo) checkReadWrite(role string) error {
-	if t.denies(kmsg.ACLOperationRead) && t.denies(kmsg.ACLOperationWrite) {
-		return fmt.Errorf("%s %q is denied: grant READ and WRITE on it: %w", role, t.name, kerr.TopicAuthorizationFailed)
-	}
-	return cmp.Or(t.check(role, kmsg.ACLOperationWrite), t.check(role, kmsg.ACLOperationRead))
+	return cmp.Or(t.denial(role, kmsg.ACLOperationRead, kmsg.ACLOperationWrite), t.check(role, kmsg.ACLOperationWrite))
 }
 
 // readersOf lists, of the groups that the client may describe, those that have offsets in the topic or are assigned some of it.

@@ -18,7 +18,7 @@ var _ driver.Planner = (*Broker)(nil)
 //
 // The kinds are "topic", "group" and "transactional-id", and the operations are spelt as
 // in "READ". One that another implies is left out. A topic's Purpose says how many
-// partitions to give it.
+// partitions to give it, and begins with "optional" if the listener runs without it.
 func (b *Broker) Needs(sub driver.Subscription) ([]driver.Need, error) {
 	set, err := b.settings()
 	if err = errors.Join(err, checkSubscription(sub, set)); err != nil {
@@ -34,7 +34,7 @@ func (b *Broker) Needs(sub driver.Subscription) ([]driver.Need, error) {
 // needs lists what the subscription needs in order to read its Topics, with repeats.
 func (s *settings) needs(sub driver.Subscription) []driver.Need {
 	var needs []driver.Need
-	for _, use := range topicUses(s, sub) {
+	for _, use := range append(topicUses(s, sub), redriveUses(sub)...) {
 		needs = append(needs, s.topicNeed(use))
 	}
 	needs = append(needs, groupNeed(sub.Group, "consumer group"))
@@ -94,9 +94,9 @@ const layoutMark = ", with "
 func layout(spec Topic, sources []*topicInfo) string {
 	var text string
 	switch unknown := slices.ContainsFunc(sources, func(source *topicInfo) bool { return source.partitions == 0 }); {
-	case unknown && len(sources) == 1:
+	case unknown && len(sources) == 1 && spec.Partitions == 0:
 		text = layoutMark + "as many partitions as " + sources[0].name
-	case unknown:
+	case unknown && len(sources) > 1:
 		text = layoutMark + "as many partitions as the widest source topic"
 	case spec.Partitions > 0:
 		text = fmt.Sprintf("%spartitions=%d", layoutMark, spec.Partitions)

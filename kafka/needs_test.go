@@ -38,9 +38,11 @@ func ExampleBroker_Needs() {
 	// Output:
 	// topic orders [READ]: source topic
 	// topic orders-dlt [WRITE]: dead-letter topic, with as many partitions as orders
-	//     map[cleanup.policy:delete max.message.bytes:131086847 retention.bytes:-1 retention.ms:-1]
+	//     map[cleanup.policy:delete max.message.bytes:131087335 retention.bytes:-1 retention.ms:-1]
 	// topic billing.orders.retry.60000 [READ WRITE]: retry topic, with as many partitions as orders
-	//     map[cleanup.policy:delete max.message.bytes:131086847 retention.bytes:-1 retention.ms:604860000]
+	//     map[cleanup.policy:delete max.message.bytes:131087335 retention.bytes:-1 retention.ms:604860000]
+	// topic billing.orders.redrive [READ WRITE]: optional redrive topic, with partitions=1
+	//     map[cleanup.policy:delete max.message.bytes:131087335 retention.bytes:-1 retention.ms:-1]
 	// group billing [READ]: consumer group
 	// transactional-id billing:* [WRITE]: transactions of ExactlyOnce
 }
@@ -57,7 +59,7 @@ func TestNeeds(t *testing.T) {
 		"creating": {
 			hearken.Listener{Topics: orders},
 			kafka.Broker{Topics: []kafka.Topic{{Name: "orders", Partitions: 3}, {Name: "audit"}}},
-			[]string{"topic orders ALTER CREATE READ", "topic audit CREATE DESCRIBE", "topic orders-dlt CREATE WRITE"},
+			[]string{"topic orders ALTER CREATE READ", "topic audit CREATE DESCRIBE", "topic orders-dlt CREATE WRITE", "topic billing.orders.redrive CREATE READ WRITE"},
 		},
 		"no dead letters": {
 			hearken.Listener{Topics: orders, Policy: hearken.Policy{DeadLetter: hearken.NoDeadLetter}},
@@ -69,13 +71,13 @@ func TestNeeds(t *testing.T) {
 			kafka.Broker{NoCreate: true, SpringRetry: &kafka.SpringRetry{}},
 			[]string{
 				"topic orders READ", "topic orders-dlt WRITE", "topic orders-retry-1000 READ WRITE", "topic orders-retry-2000 READ WRITE",
-				"group billing-retry-1000 READ", "group billing-retry-2000 READ",
+				"topic billing.orders.redrive READ WRITE", "group billing-retry-1000 READ", "group billing-retry-2000 READ",
 			},
 		},
 		"partitions": {
 			hearken.Listener{Partitions: []hearken.Partition{{Topic: "orders"}, {Topic: "orders", ID: 1}}},
 			kafka.Broker{NoCreate: true},
-			[]string{"topic orders READ", "topic orders-dlt WRITE"},
+			[]string{"topic orders READ", "topic orders-dlt WRITE", "topic billing.orders.redrive READ WRITE"},
 		},
 		"a pattern": {
 			hearken.Listener{Pattern: regexp.MustCompile(`^orders\..*`), Policy: later},
@@ -85,12 +87,12 @@ func TestNeeds(t *testing.T) {
 		"a pattern with Spring's names": {
 			hearken.Listener{Pattern: regexp.MustCompile(`orders\..*`), Policy: later},
 			kafka.Broker{NoCreate: true, SpringRetry: &kafka.SpringRetry{OneGroup: true}},
-			[]string{"topic orders.… READ WRITE"},
+			[]string{"topic orders.… READ WRITE", "topic billing.orders.… READ WRITE"},
 		},
 		"a pattern with no prefix": {
 			hearken.Listener{Pattern: regexp.MustCompile(`.*-events`), Policy: hearken.Policy{DeadLetter: "failed"}},
 			kafka.Broker{NoCreate: true},
-			[]string{"topic * READ", "topic failed WRITE"},
+			[]string{"topic * READ", "topic failed WRITE", "topic billing.… READ WRITE"},
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -121,7 +123,7 @@ func TestNeedsFollowADeclaredSource(t *testing.T) {
 	if got, want := needs[0].Purpose, "declared topic, with partitions=12, with replication=3; source topic"; got != want {
 		t.Errorf("the source is for %q, want %q", got, want)
 	}
-	if got := needs[1]; got.Purpose != "dead-letter topic, with partitions=12" || got.Configs["max.message.bytes"] != "1264847" {
+	if got := needs[1]; got.Purpose != "dead-letter topic, with partitions=12" || got.Configs["max.message.bytes"] != "1265335" {
 		t.Errorf("the dead-letter topic is %+v, want it sized like its source", got)
 	}
 }

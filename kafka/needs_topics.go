@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/wire"
 )
 
 // A topicUse is one thing that a subscription does with a topic. provision acts on
@@ -80,4 +81,21 @@ func retryUse(retry *retryTopic) topicUse {
 		sources:    []string{retry.chain.Topic},
 		provide:    func(ctx context.Context, p *provisioner) error { return p.ensureRetry(ctx, retry) },
 	}
+}
+
+// redriveUses are not for provision, since the listener starts without them: a [lookout] provides them.
+func redriveUses(sub driver.Subscription) []topicUse {
+	if sub.NoDeadLetter {
+		return nil
+	}
+	var uses []topicUse
+	for _, source := range sub.Topics {
+		uses = append(uses, topicUse{
+			name: wire.RedriveTopic(sub.Group, source), role: "optional " + redriveRole,
+			operations: []kmsg.ACLOperation{kmsg.ACLOperationRead, kmsg.ACLOperationWrite},
+			spec:       func(sources []*topicInfo) Topic { return redriveSpec(sub, sources[0]) },
+			sources:    []string{source},
+		})
+	}
+	return uses
 }

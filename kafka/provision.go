@@ -190,12 +190,14 @@ func deadLetterSpec(name string, sources ...*topicInfo) Topic {
 	}
 	// The extra quarter is for a record that its producer compressed better than we do.
 	limit = min(limit+limit/4+int64(wire.HeaderBudget), math.MaxInt32)
-	return Topic{Name: name, Partitions: partitions, Configs: map[string]string{
-		"cleanup.policy":    "delete",
-		"retention.ms":      "-1",
-		"retention.bytes":   "-1",
-		"max.message.bytes": strconv.FormatInt(limit, 10),
-	}}
+	configs := keptForever()
+	configs["max.message.bytes"] = strconv.FormatInt(limit, 10)
+	return Topic{Name: name, Partitions: partitions, Configs: configs}
+}
+
+// keptForever returns the configs of a topic that loses no record.
+func keptForever() map[string]string {
+	return map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
 }
 
 // risks says how the topic may lose its contents. The unlimited configs should be -1.

@@ -23,11 +23,6 @@ func redriveSpec(sub driver.Subscription, source *topicInfo) Topic {
 	return spec
 }
 
-// keptForever returns the configs of a topic that loses no record.
-func keptForever() map[string]string {
-	return map[string]string{"cleanup.policy": "delete", "retention.ms": "-1", "retention.bytes": "-1"}
-}
-
 // dispensable reports whether the listener goes on when the topic is denied. s may be nil.
 func (s *source) dispensable() bool { return s != nil && s.redrive != nil }
 

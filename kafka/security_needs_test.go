@@ -131,7 +131,7 @@ func TestAListenerRunsOnExactlyTheACLsThatItLists(t *testing.T) {
 		} {
 			t.Run(name, func(t *testing.T) {
 				n, needs := newTenant(t, c, how)
-				acls := aclsOf(t, needs)
+				acls := aclsOf(t, slices.DeleteFunc(needs, func(need hearken.Need) bool { return strings.HasPrefix(need.Purpose, "optional") }))
 				n.wantDeadLetter(t, acls)
 				wantNamed(t, refusal(t, n.member(t), n.allowed(t)), acls...)
 				for i, acl := range acls {
