@@ -100,10 +100,6 @@ func (x *Index) PlanRedrive(ctx context.Context, filter Filter, options RedriveO
 
 func (x *Index) explore(ctx context.Context, way driver.Route, toSource bool) Route {
 	route := Route{Group: way.Group, Origin: way.Topic}
-	if way.Topic == "" {
-		route.Problem = "their headers do not say where they came from; export them, or dismiss them"
-		return route
-	}
 	target, err := x.archive.Target(ctx, way, toSource)
 	if err != nil {
 		route.Problem = err.Error()

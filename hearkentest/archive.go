@@ -3,6 +3,7 @@ package hearkentest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -136,6 +137,9 @@ func (a *archive) Target(ctx context.Context, route driver.Route, toSource bool)
 	defer b.mu.Unlock()
 	if err := a.check(ctx); err != nil {
 		return driver.Target{}, err
+	}
+	if route.Topic == "" {
+		return driver.Target{}, errors.New("hearkentest: their headers do not say where they came from; export them, or dismiss them")
 	}
 	if !toSource {
 		if g := b.groups[route.Group]; g == nil || !g.sources[route.Topic] {

@@ -91,7 +91,7 @@ func checkNoLimit(n nature, stated int) error {
 	case stated < 0, stated == 0 && n.limit != nil:
 		return nil
 	}
-	return fmt.Errorf("it may be a quorum queue with a delivery limit, where %s: if it is one, give it a policy whose \"delivery-limit\" is -1; then set Broker.DeliveryLimit to -1 to say that it has none", harm)
+	return fmt.Errorf("it may be a quorum queue with a delivery limit, where %s: if it is one, give it a policy whose \"delivery-limit\" is -1; then set Broker.DeliveryLimit to -1, or pass --no-delivery-limit, to say that it has none", harm)
 }
 
 // inTurn calls do while nobody else looks at the queue. The turn is an exclusive queue, which

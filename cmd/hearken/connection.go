@@ -19,9 +19,10 @@ import (
 
 // A connection is the flags that say how to reach a broker.
 type connection struct {
-	brokers, amqp string
-	tls           tlsFlags
-	login         loginFlags
+	brokers, amqp   string
+	noDeliveryLimit bool
+	tls             tlsFlags
+	login           loginFlags
 
 	// security holds the flags that a HEARKEN_ variable may stand in for, one by one.
 	security *pflag.FlagSet
@@ -30,6 +31,7 @@ type connection struct {
 func (c *connection) declare(flags *pflag.FlagSet) {
 	flags.StringVarP(&c.brokers, "brokers", "b", "", "Kafka's `host:port` list (or HEARKEN_BROKERS, KAFKA_BROKERS)")
 	flags.StringVar(&c.amqp, "amqp", "", "RabbitMQ's `url` (or HEARKEN_AMQP, AMQP_URL)")
+	flags.BoolVar(&c.noDeliveryLimit, "no-delivery-limit", false, "RabbitMQ: say that the queue has no delivery limit, where that cannot be found out")
 	c.security = pflag.NewFlagSet("security", pflag.ContinueOnError)
 	c.tls.declare(c.security)
 	c.login.declare(c.security)
@@ -93,6 +95,9 @@ func (c *connection) rabbitMQ(address string, tlsConfig *tls.Config) (hearken.Br
 		u.Scheme = "amqps"
 	}
 	broker := new(rabbitmq.Broker)
+	if c.noDeliveryLimit {
+		broker.DeliveryLimit = -1
+	}
 	broker.Config.TLSClientConfig = tlsConfig
 	if err := c.login.applyToAMQP(u, &broker.Config); err != nil {
 		return nil, err
