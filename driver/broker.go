@@ -61,6 +61,9 @@ type Subscription struct {
 	Workers, BatchSize int
 	Serial             bool
 
+	// Unordered says that the listener asks for no order, so members may share a partition.
+	Unordered bool
+
 	// Attempts and Crashes are the policy's, zero for no limit. Timeout is that of an attempt.
 	Attempts, Crashes int
 	Timeout           time.Duration

@@ -55,6 +55,7 @@ func (c *Config) Subscription() driver.Subscription {
 		Workers:       c.Workers,
 		BatchSize:     c.batchSize(),
 		Serial:        c.Order == ByPartition,
+		Unordered:     c.Order == Unordered,
 		Attempts:      c.Policy.Attempts,
 		Crashes:       c.Policy.Crashes,
 		Timeout:       c.Timeout,
