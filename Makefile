@@ -16,15 +16,19 @@ LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hearken/bin/golangci-lint-$(LINT_
 
 in_each_module = @for module in $(MODULES); do echo "$$module: $(1)"; (cd $$module && $(1)) || exit; done
 
-.PHONY: test go-test lint fmt bench tools
+.PHONY: test go-test go-test-root lint fmt bench tools
 
+# Pulsar is large and only its own module needs it, so it runs after the other brokers have gone.
 test: tools lint
-	@scripts/with-brokers $(BROKERS) -- $(MAKE) --no-print-directory go-test
+	@scripts/with-brokers $(BROKERS) -- $(MAKE) --no-print-directory go-test-root go-test MODULES='$(filter-out ./pulsar/,$(MODULES))'
+	@scripts/with-brokers pulsar -- $(MAKE) --no-print-directory go-test MODULES=./pulsar/
 
 # -count=1, because Go's test cache cannot see a broker change. The root package runs twice:
 # at full size, and scaled down under the race detector.
-go-test:
+go-test-root:
 	go test -count=1 .
+
+go-test:
 	$(call in_each_module,go test -count=1 -tags brokers -run '$(NORACE_TESTS)' ./...)
 	$(call in_each_module,CGO_ENABLED=1 go test -count=1 -tags brokers -race -parallel 6 -timeout 15m ./...)
 

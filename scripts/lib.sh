@@ -31,10 +31,17 @@ in_turn() {
 	if command -v flock >/dev/null; then flock "$cache/install.lock" "$@"; else "$@"; fi
 }
 
+# maven_xml GROUP:ARTIFACT:VERSION prints the coordinates as a POM has them.
+maven_xml() {
+	local group artifact version
+	IFS=: read -r group artifact version <<<"$1"
+	echo "<groupId>$group</groupId><artifactId>$artifact</artifactId><version>$version</version>"
+}
+
 # maven_fetch DIR GROUP:ARTIFACT:VERSION... puts the artifacts and their dependencies
-# in DIR/lib, unless that exists.
+# in DIR/lib, unless that exists. maven_bom may name a POM that decides the dependencies' versions.
 maven_fetch() {
-	local home=$1 work coordinates group artifact version
+	local home=$1 work coordinates
 	shift
 	[[ -d $home/lib ]] && return
 	need mvn maven
@@ -43,11 +50,13 @@ maven_fetch() {
 	work=$(mktemp -d "$home/fetch.XXXXXX")
 	{
 		echo '<project><modelVersion>4.0.0</modelVersion>'
-		echo '<groupId>local</groupId><artifactId>broker</artifactId><version>0</version><dependencies>'
-		for coordinates; do
-			IFS=: read -r group artifact version <<<"$coordinates"
-			echo "<dependency><groupId>$group</groupId><artifactId>$artifact</artifactId><version>$version</version></dependency>"
-		done
+		echo '<groupId>local</groupId><artifactId>broker</artifactId><version>0</version>'
+		if [[ ${maven_bom:-} ]]; then
+			echo "<dependencyManagement><dependencies><dependency>$(maven_xml "$maven_bom")"
+			echo '<type>pom</type><scope>import</scope></dependency></dependencies></dependencyManagement>'
+		fi
+		echo '<dependencies>'
+		for coordinates; do echo "<dependency>$(maven_xml "$coordinates")</dependency>"; done
 		echo '</dependencies></project>'
 	} >"$work/pom.xml"
 	# lib appears whole or not at all, so an interrupted fetch is never taken for an install.
@@ -119,7 +128,7 @@ stop_spawned() {
 
 # broker_main VARIABLE ARGS... is the command line of a script in brokers/. The script
 # defines `start DIR`, which spawns the broker in DIR and prints its address, and
-# VARIABLE is where tests look for that address.
+# VARIABLE is where tests look for that address. Several of each are separated by spaces.
 broker_main() {
 	local variable=$1 dir=${3:-}
 	case ${2:-}:${dir:+DIR} in
