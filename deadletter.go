@@ -12,6 +12,7 @@ type DeadLetterInfo struct {
 	// Where the record was when it failed, its time there, and the group that it failed in.
 	// On AMQP, Topic is the queue and Group the listener's name. Spring records neither,
 	// so Topic is empty for its dead letter of a message that came through an exchange.
+	// On Pulsar, Group is the subscription.
 	Topic     string
 	Partition int32
 	Offset    int64
@@ -32,9 +33,13 @@ type DeadLetterInfo struct {
 // describe none. It understands Hearken's dead letters and Spring's: those of a
 // DeadLetterPublishingRecoverer, of retry topics and of a RepublishMessageRecoverer. Of several
 // failures it gives the latest. For a message that only RabbitMQ itself has dead-lettered,
-// Message is the broker's reason, such as "rejected" or "expired".
+// Message is the broker's reason, such as "rejected" or "expired". One that a Pulsar client's
+// own policy has dead-lettered gives its origin alone.
 func (r Record) DeadLetter() (DeadLetterInfo, bool) {
 	explanation, ok := wire.Explain(r.Headers)
+	if !ok {
+		explanation, ok = wire.ExplainPulsar(r.Headers)
+	}
 	if !ok {
 		explanation, ok = wire.ExplainAMQP(r.Headers, r.Time)
 	}

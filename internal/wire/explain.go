@@ -46,6 +46,9 @@ func Glance(rec *driver.Record) (Glimpse, bool) {
 	if g, ok := glanceKafka(rec.Headers); ok {
 		return g, true
 	}
+	if g, ok := glancePulsar(rec.Headers); ok {
+		return g, true
+	}
 	return glanceAMQP(rec.Headers, rec.Time)
 }
 

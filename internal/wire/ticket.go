@@ -25,15 +25,18 @@ type ticket struct {
 	// Only in a [FailureHeader].
 	failed int64 // its last failure, in Unix milliseconds
 	badKey int64 // 1 if its key is at fault
+
+	// Only on Pulsar: where and when, in Unix milliseconds, the record was first received.
+	partition, offset, time int64
 }
 
 const ticketVersion = "v1"
 
-var ticketFields = [...]string{"attempts", "stage", "due", "delay", "since", "extra", "failed", "badkey"}
+var ticketFields = [...]string{"attempts", "stage", "due", "delay", "since", "extra", "failed", "badkey", "partition", "offset", "time"}
 
 // values lists the fields in the order of ticketFields.
 func (t *ticket) values() [len(ticketFields)]*int64 {
-	return [...]*int64{&t.attempts, &t.stage, &t.due, &t.delay, &t.since, &t.extra, &t.failed, &t.badKey}
+	return [...]*int64{&t.attempts, &t.stage, &t.due, &t.delay, &t.since, &t.extra, &t.failed, &t.badKey, &t.partition, &t.offset, &t.time}
 }
 
 func (l *headerList) addTicket(t ticket) { l.add(RetryHeader, t.appendTo(l.free)) }
