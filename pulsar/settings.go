@@ -20,6 +20,10 @@ const (
 	// operationTimeout bounds a request. The client tries an unreachable broker for all of it.
 	operationTimeout = 10 * time.Second
 
+	// keepAlive is shorter than a broker's, so that a member which is cut off knows it
+	// before its partitions go to another.
+	keepAlive = 10 * time.Second
+
 	// probeTopic is looked up to see that a broker answers. It need not exist.
 	probeTopic = "non-persistent://public/default/hearken-probe"
 )
@@ -45,6 +49,7 @@ func (b *Broker) settings() (*settings, error) {
 	s.Options.URL = s.URL
 	s.Options.ConnectionTimeout = cmp.Or(s.Options.ConnectionTimeout, dialTimeout)
 	s.Options.OperationTimeout = cmp.Or(s.Options.OperationTimeout, operationTimeout)
+	s.Options.KeepAliveInterval = cmp.Or(s.Options.KeepAliveInterval, keepAlive)
 	if s.Options.Logger == nil {
 		s.Options.Logger = log.DefaultNopLogger()
 	}
