@@ -60,6 +60,9 @@ const (
 	// Transactions: records and offsets can commit together. [Server.Records] must
 	// then return only what is committed.
 	Transactions
+
+	// TextHeaders: headers are a map of UTF-8 strings, and a record with any others is refused.
+	TextHeaders
 )
 
 func (c Capability) includes(other Capability) bool { return c&other == other }

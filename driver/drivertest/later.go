@@ -62,6 +62,9 @@ func (f *fixture) wantNotEarly(before, after call, delay time.Duration) {
 func returnsThroughDelays(f *fixture, s shape) {
 	poison := f.record(1, "poison")
 	poison.Headers = []hearken.Header{{Key: "trace", Value: []byte{0, 0xff}}}
+	if f.has(TextHeaders) {
+		poison.Headers[0].Value = []byte("\x00ÿ")
+	}
 	f.send(f.record(1, "a"), poison, f.record(1, "b"))
 	delays := []time.Duration{shortDelay, shortDelay, 2 * shortDelay}
 	l := f.delaying(f.handler(s, failing(errBoom, "poison")), delays...)

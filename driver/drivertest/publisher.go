@@ -16,6 +16,8 @@ func publisherCases() []testCase {
 		{name: "a key is published to one partition", run: keyPicksPartition, needs: Partitions | Keys, partitions: 4},
 		{name: "an oversize record is refused and its neighbours are published", run: oversizeIsRefusedAlone},
 		{name: "a record with no destination is refused", run: noDestinationIsRefused},
+		{name: "a header that is not text is refused", run: binaryHeaderIsRefused, needs: TextHeaders},
+		{name: "a repeated header is refused", run: repeatedHeaderIsRefused, needs: TextHeaders},
 		{name: "Publish with an ended context fails", run: publishAfterCancel},
 		{name: "I6 Publish to a broken topic fails by its deadline", run: publishToBrokenTopic, breakable: true},
 		{name: "Publish after Close fails", run: publishAfterClose},
@@ -78,6 +80,18 @@ func (f *fixture) wantRefusedAlone(bad hearken.Outgoing) {
 func oversizeIsRefusedAlone(f *fixture) { f.wantRefusedAlone(f.oversize(f.topics[0])) }
 
 func noDestinationIsRefused(f *fixture) { f.wantRefusedAlone(hearken.Outgoing{Body: []byte("lost")}) }
+
+func binaryHeaderIsRefused(f *fixture) {
+	bad := f.record(0, "bad")
+	bad.Headers = []hearken.Header{{Key: "trace", Value: []byte{0xff}}}
+	f.wantRefusedAlone(bad)
+}
+
+func repeatedHeaderIsRefused(f *fixture) {
+	bad := f.record(0, "bad")
+	bad.Headers = []hearken.Header{{Key: "trace", Value: []byte("t-1")}, {Key: "trace", Value: []byte("t-2")}}
+	f.wantRefusedAlone(bad)
+}
 
 func publishAfterCancel(f *fixture) {
 	ctx, cancel := context.WithCancel(f.Context())
