@@ -35,6 +35,9 @@ func newLink(c *consumer, f *feed) *link {
 	return &link{owner: c, feed: f, room: newSignal(), broken: make(chan struct{}), queued: map[pulsar.Message]*term{}}
 }
 
+// shortestQueue keeps a small Buffer from costing a round trip for every message.
+const shortestQueue = 16
+
 func (c *consumer) open(f *feed) (*link, error) {
 	options, err := c.set.consumerOptions(pulsar.ConsumerOptions{
 		Topic:                       f.name,
@@ -42,7 +45,7 @@ func (c *consumer) open(f *feed) (*link, error) {
 		Name:                        c.name,
 		Type:                        f.source.kind,
 		SubscriptionInitialPosition: f.start,
-		ReceiverQueueSize:           c.window.records,
+		ReceiverQueueSize:           max(c.window.records, shortestQueue),
 	})
 	if err != nil {
 		return nil, err
