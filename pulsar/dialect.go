@@ -51,28 +51,20 @@ func (*dialect) Reply(request *driver.Record, reply *driver.Outgoing) {
 // A returnTopic is one through which a source's records come back to the group. The broker
 // honours a delay only for a Shared or KeyShared subscription.
 type returnTopic struct {
-	Name    string
-	Delay   time.Duration
-	Redrive bool
-
-	way wire.PulsarReturn
+	Name string
+	wire.PulsarReturn
 }
 
-// returns lists the topics that the group reads besides its sources.
+// returns lists the topics that the group reads besides its sources. The retry topic is among
+// them even with no delays, since earlier settings may have left records there.
 func (d *dialect) returns() []returnTopic {
 	var topics []returnTopic
-	add := func(name string, way wire.PulsarReturn) {
-		if !slices.ContainsFunc(topics, func(t returnTopic) bool { return t.Name == name }) {
-			topics = append(topics, returnTopic{Name: name, Delay: way.Delay, Redrive: way.Stage == 0, way: way})
-		}
-	}
-	group := d.sub.Group
 	for _, source := range d.sub.Topics {
-		for i, delay := range d.sub.Later {
-			add(wire.PulsarRetryTopic(group, source, delay), wire.PulsarReturn{Group: group, Source: source, Delay: delay, Stage: i + 1})
-		}
+		way := wire.PulsarReturn{Group: d.sub.Group, Source: source}
+		topics = append(topics, returnTopic{Name: wire.PulsarRetryTopic(way.Group, source), PulsarReturn: way})
 		if !d.sub.NoDeadLetter {
-			add(wire.PulsarRedriveTopic(group, source), wire.PulsarReturn{Group: group, Source: source})
+			way.Redrive = true
+			topics = append(topics, returnTopic{Name: wire.PulsarRedriveTopic(way.Group, source), PulsarReturn: way})
 		}
 	}
 	return topics

@@ -36,7 +36,7 @@ func recordOf(m pulsar.Message, topic string, partition int32, offset int64, on 
 	if on == nil {
 		return rec, driver.History{}, true
 	}
-	history, ok := on.way.Restore(&rec, time.Now())
+	history, ok := on.Restore(&rec, time.Now())
 	return rec, history, ok
 }
 

@@ -86,10 +86,10 @@ func (p *publisher) untilClosed(ctx context.Context) (context.Context, context.C
 	return ctx, func() { stop(); cancel(nil) }
 }
 
-// whyEnded is the error of a context from untilClosed.
+// whyEnded is ctx's error, unless the publisher itself ended it.
 func whyEnded(ctx context.Context) error {
-	if errors.Is(context.Cause(ctx), errPublisherClosed) {
-		return errPublisherClosed
+	if cause := context.Cause(ctx); errors.Is(cause, errPublisherClosed) || errors.Is(cause, errNoReceipt) {
+		return cause
 	}
 	return ctx.Err()
 }

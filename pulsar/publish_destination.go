@@ -49,7 +49,8 @@ func (d destination) open(ctx context.Context, client pulsar.Client, configure f
 	if err != nil {
 		return nil, err
 	}
-	options := pulsar.ProducerOptions{Topic: d.topic, BatcherBuilderType: pulsar.KeyBasedBatchBuilder}
+	// The client's own time-out takes a goroutine that outlives Close, so a flight keeps the time.
+	options := pulsar.ProducerOptions{Topic: d.topic, SendTimeout: -1, BatcherBuilderType: pulsar.KeyBasedBatchBuilder}
 	if configure != nil {
 		configure(&options)
 	}

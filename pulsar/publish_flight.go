@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
@@ -15,6 +16,11 @@ import (
 // largeRecord is the size from which a record may be near the broker's limit. Such a record
 // joins no batch, since the client never answers for the batches behind one that is too large.
 const largeRecord = 32 << 10
+
+// receiptPatience is how long a flight waits while the broker answers for none of its records.
+const receiptPatience = 30 * time.Second
+
+var errNoReceipt = errors.New("the broker has not answered in time")
 
 // A flight is the writes of one call that go to one destination.
 type flight struct {
@@ -77,11 +83,19 @@ func (f *flight) send(ctx context.Context, producers *producerCache) {
 		}
 		return
 	}
-	f.pipeline(ctx, lease.producer)
-	producers.release(lease, slices.ContainsFunc(f.parcels, func(p parcel) bool { return errors.Is(*p.err, pulsar.ErrProducerClosed) }))
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	patience := time.AfterFunc(receiptPatience, func() { cancel(errNoReceipt) })
+	defer patience.Stop()
+	f.pipeline(ctx, lease.producer, func() { patience.Reset(receiptPatience) })
+
+	// Closing a silent producer drops what it holds, which would pile up with each new attempt.
+	producers.release(lease, slices.ContainsFunc(f.parcels, func(p parcel) bool {
+		return errors.Is(*p.err, pulsar.ErrProducerClosed) || errors.Is(*p.err, errNoReceipt)
+	}))
 }
 
-func (f *flight) pipeline(ctx context.Context, producer pulsar.Producer) {
+func (f *flight) pipeline(ctx context.Context, producer pulsar.Producer, progressed func()) {
 	type answer struct {
 		at  int
 		err error
@@ -90,6 +104,7 @@ func (f *flight) pipeline(ctx context.Context, producer pulsar.Producer) {
 	for i, p := range f.parcels {
 		if f.to.forwarded && p.Size() >= largeRecord {
 			answers <- answer{i, sendToFit(ctx, producer, *p.Write)}
+			progressed()
 			continue
 		}
 		m, err := messageOf(p.Write)
@@ -97,7 +112,10 @@ func (f *flight) pipeline(ctx context.Context, producer pulsar.Producer) {
 			answers <- answer{i, err}
 			continue
 		}
-		producer.SendAsync(ctx, m, func(_ pulsar.MessageID, _ *pulsar.ProducerMessage, err error) { answers <- answer{i, err} })
+		producer.SendAsync(ctx, m, func(_ pulsar.MessageID, _ *pulsar.ProducerMessage, err error) {
+			progressed()
+			answers <- answer{i, err}
+		})
 	}
 	if f.to.batched {
 		_ = producer.FlushWithCtx(ctx) // each record has its own answer

@@ -3,7 +3,6 @@ package wire
 import (
 	"strconv"
 	"strings"
-	"time"
 )
 
 // partitionInfix is reserved: Pulsar takes any topic whose name has it for a partition.
@@ -32,10 +31,9 @@ func PulsarDeadLetterTopic(topic string) string {
 	return DeadLetterTopic(durable(topic))
 }
 
-// PulsarRetryTopic names the topic in which a group's records of a topic wait for a delay.
-func PulsarRetryTopic(group, topic string, delay time.Duration) string {
-	return pulsarOwnTopic(group, topic, retryInfix+strconv.FormatInt(millis(delay), 10))
-}
+// PulsarRetryTopic names the topic in which a group's records of a topic wait. The broker
+// times each message, so one topic serves every delay, and a change of delays strands nothing.
+func PulsarRetryTopic(group, topic string) string { return pulsarOwnTopic(group, topic, ".retry") }
 
 // PulsarRedriveTopic is [RedriveTopic] in the topic's own namespace.
 func PulsarRedriveTopic(group, topic string) string { return pulsarOwnTopic(group, topic, ".redrive") }

@@ -17,7 +17,7 @@ func PulsarRetry(rec *driver.Record, fault *driver.Fault, delay time.Duration, n
 	list.addTicket(t)
 	list.addFirstID(driver.LastHeader(rec.Headers, PulsarMessageID))
 	list.addRedrive(fault)
-	return driver.Outgoing{Topic: PulsarRetryTopic(fault.Group, rec.Topic, delay), Key: rec.Key, Body: rec.Body, Headers: list.headers}
+	return driver.Outgoing{Topic: PulsarRetryTopic(fault.Group, rec.Topic), Key: rec.Key, Body: rec.Body, Headers: list.headers}
 }
 
 func (l *headerList) addFirstID(id []byte) {
@@ -58,8 +58,7 @@ func PulsarToSource(letter *driver.Letter) driver.Outgoing {
 // A PulsarReturn is a topic through which one source's records come back to a group.
 type PulsarReturn struct {
 	Group, Source string
-	Delay         time.Duration
-	Stage         int // the first that it serves, from 1; zero for the redrive topic
+	Redrive       bool // or else it is the retry topic
 }
 
 // Restore turns a record of the topic back into the one that was first received, as
@@ -67,18 +66,19 @@ type PulsarReturn struct {
 func (r PulsarReturn) Restore(rec *driver.Record, fetched time.Time) (history driver.History, ok bool) {
 	get := func(key string) []byte { return driver.LastHeader(rec.Headers, key) }
 	redrive := get(RedriveHeader)
-	if r.Stage == 0 && redrive == nil && get(NoteHeader) != nil {
+	if r.Redrive && redrive == nil && get(NoteHeader) != nil {
 		return driver.History{}, false
 	}
 
 	m, redriven := parseMark(redrive)
 	t := parseTicket(get(RetryHeader))
-	if r.Stage > 0 {
-		history.Attempts, history.Stage = asCount(t.attempts), cmp.Or(asCount(t.stage), r.Stage)
+	if !r.Redrive {
+		history.Attempts, history.Stage = asCount(t.attempts), cmp.Or(asCount(t.stage), 1)
 		history.Since = cmp.Or(timeAt(t.since), rec.Time)
-		history.Due = dueAt(timeAt(t.due), rec.Time, fetched, RetryTopic{Delay: r.Delay, first: r.Stage})
+		delay := time.Duration(min(t.delay, maxMillis)) * time.Millisecond
+		history.Due = dueAt(timeAt(t.due), rec.Time, fetched, RetryTopic{Delay: delay, first: history.Stage})
 	}
-	history.Redriven = redriven || r.Stage == 0
+	history.Redriven = redriven || r.Redrive
 	if redriven {
 		history.Trail = []driver.Header{{Key: RedriveHeader, Value: bytes.Clone(redrive)}}
 		history.Receipt = func(outcome string) driver.Outgoing {
