@@ -140,6 +140,9 @@ func staleAckSettlesNothing(f *fixture) {
 			}()
 		}
 	}))
+	if f.has(SharedPartitions) { // a lane for each record is no order either, and partitions move
+		l.Order, l.Key = hearken.ByKey, func(r hearken.Record) []byte { return r.Body }
+	}
 	l.Grace = shortGrace
 	f.start(l)
 	flights := first.await(f, "records in flight", len(old))
