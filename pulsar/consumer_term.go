@@ -102,7 +102,10 @@ func (c *consumer) takeNews() (n news) {
 	for a, t := range c.terms {
 		switch {
 		case !t.announced && t.ending == lasting:
-			n.begun = append(n.begun, a)
+			// Most retry and redrive topics stay empty, and would only crowd the status.
+			if !a.Internal || len(t.ledger.held) > 0 {
+				n.begun = append(n.begun, a)
+			}
 		case !t.announced:
 			delete(c.terms, a)
 		case t.ending == moved:

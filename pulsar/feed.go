@@ -97,12 +97,17 @@ func (c *consumer) receive(l *link, m pulsar.Message) (unwanted bool) {
 	if !l.admit(m) {
 		return false
 	}
-	if ok {
-		l.term.ledger.add(r)
-		f.next++
-		c.arrived.raise()
+	if !ok {
+		return true
 	}
-	return !ok
+	l.term.ledger.add(r)
+	f.next++
+	if l.term.announced {
+		c.arrived.raise()
+	} else {
+		c.changed.raise()
+	}
+	return false
 }
 
 func (c *consumer) noteDown(f *feed, err error) {
