@@ -18,8 +18,7 @@ const defaultMessageLimit = 5 << 20
 func TestConformance(t *testing.T) {
 	drivertest.Run(t, drivertest.Harness{
 		Has: drivertest.Partitions | drivertest.Groups | drivertest.Keys | drivertest.TextHeaders |
-			drivertest.Delays | drivertest.RetryLanes | drivertest.Replies |
-			drivertest.SharedPartitions | drivertest.RedriveLanes,
+			drivertest.Delays | drivertest.RetryLanes | drivertest.Replies | drivertest.SharedPartitions,
 		MaxRecordBytes: defaultMessageLimit,
 		Open: func(t *testing.T, setup drivertest.Setup) drivertest.Server {
 			return &conformanceServer{sharedCluster(t), setup.Partitions}

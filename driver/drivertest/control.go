@@ -156,12 +156,7 @@ func (f *fixture) lags(p hearken.PartitionStatus, n int64) bool {
 
 func (m *member) awaitStatus(what string, holds func(hearken.Status) bool) {
 	m.f.Helper()
-	held := poll(func() bool {
-		s := m.Status()
-		s.Partitions = slices.DeleteFunc(s.Partitions, func(p hearken.PartitionStatus) bool { return m.f.overlooks(p.Topic) })
-		return holds(s)
-	})
-	if !held {
+	if !poll(func() bool { return holds(m.Status()) }) {
 		m.f.Fatalf("gave up waiting for %s: the status is %+v", what, m.Status())
 	}
 }

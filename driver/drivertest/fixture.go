@@ -4,7 +4,6 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -44,11 +43,6 @@ func newFixture(t *testing.T, h Harness, c testCase) *fixture {
 }
 
 func (f *fixture) has(c Capability) bool { return f.harness.Has.includes(c) }
-
-// overlooks reports whether a listener reads the topic for reasons that are not the case's.
-func (f *fixture) overlooks(topic string) bool {
-	return f.has(RedriveLanes) && !slices.Contains(f.topics, topic)
-}
 
 func (f *fixture) newPublisher() *hearken.Publisher {
 	f.Helper()

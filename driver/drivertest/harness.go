@@ -67,10 +67,6 @@ const (
 	// SharedPartitions: members with no order share the records of every partition,
 	// so a join moves nothing.
 	SharedPartitions
-
-	// RedriveLanes: a listener reads a topic of redriven letters from its start, so it
-	// has partitions besides those of its own topics.
-	RedriveLanes
 )
 
 func (c Capability) includes(other Capability) bool { return c&other == other }

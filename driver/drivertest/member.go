@@ -121,9 +121,7 @@ func (m *member) stop() {
 // await returns the member's first n events of a kind, once there are that many.
 func (m *member) await(kind hearken.EventKind, n int) []hearken.Event {
 	m.f.Helper()
-	return m.events.awaitWhere(m.f, "the event "+string(kind), n, func(e hearken.Event) bool {
-		return e.Kind == kind && (kind != hearken.EventAssigned || !m.f.overlooks(e.Topic))
-	})
+	return m.events.awaitWhere(m.f, "the event "+string(kind), n, ofKind(kind))
 }
 
 // wantNo checks that the member has reported no event of a kind.
