@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 	"github.com/apache/pulsar-client-go/pulsar/backoff"
@@ -27,6 +28,8 @@ type link struct {
 	severed bool
 	term    *term // nil while another member has the partition
 
+	early pulsar.MessageID // of a message that came with no term, if any
+
 	// queued has the term that each message in the client's queue came in, on Failover.
 	queued map[pulsar.Message]*term
 }
@@ -45,6 +48,7 @@ func (c *consumer) open(f *feed) (*link, error) {
 		Name:                        c.name,
 		Type:                        f.source.kind,
 		SubscriptionInitialPosition: f.start,
+		NackRedeliveryDelay:         100 * time.Millisecond,
 		ReceiverQueueSize:           max(c.window.records, shortestQueue),
 	})
 	if err != nil {
@@ -105,7 +109,14 @@ func (l *link) close() {
 func (l *link) BecameActive(native pulsar.Consumer, topic string, partition int32) {
 	l.owner.mu.Lock()
 	l.owner.begin(l)
+	early := l.early
+	l.early = nil
 	l.owner.mu.Unlock()
+	// The broker may send before this notice. It then rewinds, but if it has reached the end
+	// it sends nothing again until asked. On Failover one nack asks for all.
+	if early != nil {
+		native.NackID(early)
+	}
 	if l.user != nil {
 		l.user.BecameActive(native, topic, partition)
 	}
@@ -127,6 +138,9 @@ func (l *link) BeforeConsume(m pulsar.ConsumerMessage) {
 	l.owner.mu.Lock()
 	defer l.owner.mu.Unlock()
 	l.queued[m.Message] = l.term
+	if l.term == nil {
+		l.early = m.ID()
+	}
 }
 
 func (*link) OnAcknowledge(pulsar.Consumer, pulsar.MessageID)        {}
