@@ -58,7 +58,11 @@ func (*conformanceServer) Explain(deadLetter hearken.Record) drivertest.Explanat
 // Break takes the topic for an exclusive producer, which keeps every other out.
 func (s *conformanceServer) Break(topic string) (heal func()) {
 	s.t.Helper()
-	producer, err := s.client.CreateProducer(native.ProducerOptions{Topic: topic, ProducerAccessMode: native.ProducerAccessModeExclusive})
+	producer, err := s.client.CreateProducer(native.ProducerOptions{
+		Topic:              topic,
+		ProducerAccessMode: native.ProducerAccessModeExclusive,
+		SendTimeout:        -1, // or its timer's goroutine would outlive it
+	})
 	if err != nil {
 		s.t.Fatalf("take %s: %v", topic, err)
 	}
