@@ -25,6 +25,8 @@ func TestARedrivenRecordReturnsAsItFirstCame(t *testing.T) {
 		"pattern":      func(m *member, _ *kafka.Broker) { m.Topics, m.Pattern = nil, regexp.MustCompile(".*"+m.Topics[0]+".*") },
 		"partitions":   func(m *member, _ *kafka.Broker) { fixed(m, 1) },
 		"spring":       func(_ *member, b *kafka.Broker) { b.SpringRetry = &kafka.SpringRetry{} },
+		"KIP-848":      func(_ *member, b *kafka.Broker) { b.Options = append(b.Options, kgo.ServerSideBalancer()) },
+		"eager":        func(_ *member, b *kafka.Broker) { b.Options = append(b.Options, kgo.Balancers(kgo.RangeBalancer())) },
 	} {
 		eachAtOnce(t, name, func(t *testing.T, c *cluster) {
 			group, topic, broker := newGroup(), c.Topic(t, 2), brokerOf(c)
