@@ -20,7 +20,8 @@ type Need struct {
 
 // Needs lists the topics, configs, groups and ACLs that the listener needs, for a cluster where
 // they are made ahead of time. It connects to nothing. With the broker's NoCreate set, the list is
-// exact: the listener runs on these rights, and names any that is missing.
+// exact: the listener runs on these rights, and names any that is missing, but for those
+// whose Purpose begins with "optional".
 func (l *Listener) Needs(broker Broker) ([]Need, error) {
 	if err := l.check(broker); err != nil {
 		return nil, l.wrap(err)
