@@ -27,6 +27,8 @@ const (
 	noRoute     = 0
 )
 
+const unexplainedText = "(no failure headers, or malformed ones)"
+
 // A catalogue numbers causes and routes, so that a letter holds neither's text. Looking up
 // one that it knows allocates nothing.
 type catalogue struct {
@@ -40,7 +42,7 @@ type catalogue struct {
 func newCatalogue() catalogue {
 	return catalogue{
 		causes: []causeKind{
-			unexplained: newCauseKind("", "(no failure headers, or malformed ones)", ""),
+			unexplained: newCauseKind("", unexplainedText, ""),
 			otherCauses: newCauseKind("", "(other errors: there are too many kinds to tell apart)", ""),
 		},
 		routes:  []driver.Route{noRoute: {}},

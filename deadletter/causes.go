@@ -50,6 +50,10 @@ func (x *Index) Causes(ctx context.Context, filter Filter) (Breakdown, error) {
 	if err != nil {
 		return Breakdown{}, err
 	}
+	return v.breakdown(picked), nil
+}
+
+func (v *view) breakdown(picked []int32) Breakdown {
 	var whole span
 	for _, at := range picked {
 		whole.include(v.rows.at(at).died)
@@ -80,7 +84,13 @@ func (x *Index) Causes(ctx context.Context, filter Filter) (Breakdown, error) {
 	b.Causes = slices.DeleteFunc(b.Causes, func(c Cause) bool { return c.Count == 0 })
 	slices.SortFunc(b.Causes, func(a, b Cause) int { return cmp.Or(b.Count-a.Count, strings.Compare(a.ID, b.ID)) })
 	b.Groups, b.Origins = v.namesIn(picked)
-	return b, nil
+	return b
+}
+
+// Unexplained reports whether there are letters and none has headers that describe a failure,
+// which suggests that the topic does not hold dead letters.
+func (b Breakdown) Unexplained() bool {
+	return len(b.Causes) == 1 && b.Causes[0].Text == unexplainedText && len(b.Origins) == 0
 }
 
 func (v *view) namesIn(rows []int32) (groups, origins []string) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"io"
-	"slices"
 )
 
 // ExportVersion is the version of the format that [Index.Export] writes.
@@ -26,7 +25,7 @@ func (x *Index) Export(ctx context.Context, filter Filter, w io.Writer) (written
 		return 0, err
 	}
 	lines := json.NewEncoder(w)
-	for batch := range slices.Chunk(picked, batchSize) {
+	for batch := range v.batches(picked) {
 		found, err := x.read(ctx, v, batch)
 		if err != nil {
 			return written, err

@@ -89,6 +89,9 @@ func (f fate) state() State {
 	return StateRedriven
 }
 
+// superseded reports whether the record has become a later letter. Sending both would duplicate it.
+func (f fate) superseded() bool { return f.laterLetters > 0 || f.failed }
+
 // endedSince reports whether a redrive has ended since the letter's fate was before, and how.
 func (f fate) endedSince(before fate) (ended, failed bool) {
 	if f.receipts > before.receipts {

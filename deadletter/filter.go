@@ -19,6 +19,7 @@ type Filter struct {
 	Origin string // the topic or queue that the record failed on
 
 	// Since and Until bound the time of death. Since is included and Until is not.
+	// A letter whose time is unknown meets neither.
 	Since, Until time.Time
 
 	States []State // any of them
@@ -36,6 +37,13 @@ func (f Filter) orOpen() Filter {
 		f.States = []State{StateOpen}
 	}
 	return f
+}
+
+func (f Filter) spans(died time.Time) bool {
+	if died.IsZero() {
+		return f.Since.IsZero() && f.Until.IsZero()
+	}
+	return !died.Before(f.Since) && (f.Until.IsZero() || died.Before(f.Until))
 }
 
 // pick returns the current view, and the numbers of the rows that the filter picks in rising order.
@@ -83,8 +91,7 @@ func (v *view) matcher(f Filter) (func(at int32) bool, error) {
 			(f.Cause == "" || r.cause == cause) &&
 			(f.Group == "" || v.routes[r.route].Group == f.Group) &&
 			(f.Origin == "" || v.routes[r.route].Topic == f.Origin) &&
-			(f.Since.IsZero() || !fromMillis(r.died).Before(f.Since)) &&
-			(f.Until.IsZero() || fromMillis(r.died).Before(f.Until)) &&
+			f.spans(fromMillis(r.died)) &&
 			(len(f.States) == 0 || slices.Contains(f.States, v.fate(at).state())) &&
 			(len(ids) == 0 || ids.has(r.id()))
 	}, nil

@@ -8,8 +8,15 @@ import (
 	"github.com/hearken-go/hearken/driver"
 )
 
-// batchSize is how many letters are read or written in one call of the driver.
-const batchSize = 500
+// The most that is read or written in one call of the driver.
+const (
+	batchSize = 500 // letters
+	batchKiB  = 16 << 10
+)
+
+// ErrReplaced says that the topic has been deleted and created again since it was loaded.
+// The index is of no more use: load another.
+var ErrReplaced = driver.ErrReplaced
 
 // An Index is what is known of one topic's letters, as of its last refresh. It holds some
 // tens of bytes for each and no payloads, which it reads from the broker when they are asked
@@ -44,7 +51,7 @@ func (x *Index) Counts() (counts Counts) {
 
 // Refresh reads what is new on the broker. Other calls do not wait for it: they see the
 // index as it was before. Letters that Kafka has since dropped stay counted until the topic
-// is loaded again.
+// is loaded again. The error may wrap [ErrReplaced].
 func (x *Index) Refresh(ctx context.Context) error {
 	return x.load(ctx, (*loader).readLetters, (*loader).readEntries)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/hearken-go/hearken/driver"
@@ -19,7 +20,8 @@ type loader struct {
 	table
 	catalogue
 	lettersCursor driver.Cursor
-	present       []bool // by row, for a driver with no cursors; otherwise nil
+	sizes         []uint16 // by row, in KiB
+	present       []bool   // by row, for a driver that scans everything again; otherwise nil
 	links         []link
 	unlinked      map[int32]ID // rows that name an earlier letter, which the same scan may yet bring
 
@@ -29,13 +31,14 @@ type loader struct {
 }
 
 func (l *loader) readLetters(ctx context.Context) error {
+	rescanner, rescans := l.archive.(driver.Rescanner)
 	present := make([]bool, len(l.present))
 	cursor, err := l.archive.Scan(ctx, l.topic, l.lettersCursor, func(id driver.LetterID, rec *driver.Record) error {
 		at, known := l.find(ID(id))
 		if !known {
 			at = l.addLetter(ID(id), rec)
 		}
-		if len(l.lettersCursor) == 0 {
+		if rescans || len(l.lettersCursor) == 0 {
 			present = append(present, make([]bool, int(l.rows.count)-len(present))...)
 			present[at] = true
 		}
@@ -44,9 +47,13 @@ func (l *loader) readLetters(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("reading %q: %w", l.topic, err)
 	}
-	if l.lettersCursor, l.present = cursor, nil; len(cursor) == 0 {
+	switch {
+	case len(cursor) == 0, rescans && rescanner.Rescanned(l.lettersCursor, cursor):
 		l.present = present // a scan of everything shows what has gone
+	case !rescans:
+		l.present = nil
 	}
+	l.lettersCursor = cursor
 
 	for later, id := range l.unlinked {
 		if earlier, found := l.find(id); found {
@@ -61,13 +68,18 @@ func (l *loader) addLetter(id ID, rec *driver.Record) int32 {
 	failure, _ := wire.Glance(rec) // empty if there is none, which is a cause too
 	at := l.add(row{
 		partition: id.Partition, offset: id.Offset,
-		died:  cmp.Or(toMillis(failure.Failed), toMillis(rec.Time)),
+		died:  timeOfDeath(&failure, rec),
 		cause: l.causeOf(&failure), route: l.routeOf(&failure),
 	})
+	l.sizes = append(l.sizes, uint16(min(rec.Size()>>10, math.MaxUint16)))
 	if topic, earlier, ok := wire.RedrivenFrom(rec.Headers); ok && topic == l.topic && ID(earlier) != id {
 		l.unlinked[at] = ID(earlier)
 	}
 	return at
+}
+
+func timeOfDeath(failure *wire.Glimpse, rec *driver.Record) int64 {
+	return cmp.Or(toMillis(failure.Failed), toMillis(rec.Time))
 }
 
 func (l *loader) readEntries(ctx context.Context) error {
@@ -100,7 +112,7 @@ func (l *loader) readEntries(ctx context.Context) error {
 
 // view returns what has been read. It takes from the last view what has not changed.
 func (l *loader) view(last *view) *view {
-	v := &view{rows: l.rows, present: l.present, causes: l.causes, routes: l.routes, entries: l.entries, links: l.links, derived: last.derived, fates: last.fates}
+	v := &view{rows: l.rows, sizes: l.sizes, present: l.present, causes: l.causes, routes: l.routes, entries: l.entries, links: l.links, derived: last.derived, fates: last.fates}
 	if v.rows.count != last.rows.count {
 		v.derived = new(derived)
 	}

@@ -38,6 +38,12 @@ type Plan struct {
 	ToSource bool    `json:"toSource"`
 	Routes   []Route `json:"routes"`
 
+	// Superseded letters are left out, since they failed again and are now later letters.
+	Superseded int `json:"superseded"`
+
+	// NotOpen letters are left out only because the filter names no states.
+	NotOpen int `json:"notOpen"`
+
 	index   *Index
 	view    *view // that it was made from
 	rows    []int32
@@ -60,12 +66,12 @@ type Route struct {
 
 // PlanRedrive works out a redrive of the letters that the filter picks, and changes nothing. If
 // the filter names no states it takes only open letters, so planning again after an interruption
-// resumes the redrive without sending a letter twice.
+// resumes the redrive without sending a letter twice. It never takes a letter that has a later one.
 func (x *Index) PlanRedrive(ctx context.Context, filter Filter, options RedriveOptions) (*Plan, error) {
 	if options.Limit < 0 || options.Rate < 0 || math.IsNaN(options.Rate) || math.IsInf(options.Rate, 0) {
 		return nil, fmt.Errorf("a redrive's limit and rate must be numbers from zero up, and are %d and %v", options.Limit, options.Rate)
 	}
-	v, picked, err := x.pick(ctx, filter.orOpen())
+	v, picked, err := x.pick(ctx, filter)
 	if err != nil {
 		return nil, err
 	}
@@ -75,6 +81,14 @@ func (x *Index) PlanRedrive(ctx context.Context, filter Filter, options RedriveO
 	for _, at := range picked {
 		if options.Limit > 0 && len(p.rows) == options.Limit {
 			break
+		}
+		switch fate := v.fate(at); {
+		case len(filter.States) == 0 && fate.state() != StateOpen:
+			p.NotOpen++
+			continue
+		case fate.superseded():
+			p.Superseded++
+			continue
 		}
 		number := v.rows.at(at).route
 		if _, known := placeOf[number]; !known {
@@ -101,6 +115,9 @@ func (x *Index) PlanRedrive(ctx context.Context, filter Filter, options RedriveO
 func (x *Index) explore(ctx context.Context, way driver.Route, toSource bool) Route {
 	route := Route{Group: way.Group, Origin: way.Topic}
 	target, err := x.archive.Target(ctx, way, toSource)
+	if checker, ok := x.archive.(driver.EntriesChecker); ok && err == nil {
+		err = checker.CheckEntries(ctx, x.topic, way)
+	}
 	if err != nil {
 		route.Problem = err.Error()
 		return route

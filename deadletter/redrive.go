@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/hearken-go/hearken/driver"
@@ -94,7 +93,7 @@ type awaited struct {
 }
 
 func (r *redrive) sendAll(ctx context.Context) error {
-	for batch := range slices.Chunk(r.rows, batchSize) {
+	for batch := range r.view.batches(r.rows) {
 		letters, err := r.index.read(ctx, r.view, batch)
 		if err != nil {
 			return err
@@ -147,8 +146,11 @@ func (r *redrive) send(ctx context.Context, batch []stored) error {
 		sent    []awaited
 	)
 	for _, s := range batch {
-		if fate := now.fate(s.at); fate.acts <= r.view.fate(s.at).acts {
-			row := now.rows.at(s.at)
+		row := now.rows.at(s.at)
+		if !now.describes(row, &s.record) {
+			return fmt.Errorf("%s is not the letter that was planned: %w", row.id(), ErrReplaced)
+		}
+		if fate := now.fate(s.at); fate.acts <= r.view.fate(s.at).acts && !fate.superseded() {
 			letters = append(letters, driver.Letter{ID: driver.LetterID(row.id()), Route: now.routes[row.route], Record: s.record})
 			sent = append(sent, awaited{s.at, fate})
 		}

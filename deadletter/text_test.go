@@ -59,6 +59,8 @@ func TestParseTime(t *testing.T) {
 		"1d12h":                "2026-03-09T00:00:00+01:00",
 		"03/04/2026":           "ambiguous",
 		"3.4.26 10:00":         "ambiguous",
+		"6M":                   "ambiguous",
+		"0001-01-01T00:00:00Z": "zero time",
 		"2026-02-30":           "not a time",
 		"-2h":                  "not a time",
 		"5":                    "not a time",

@@ -17,15 +17,22 @@ var (
 
 // ParseTime reads a time as people type it: RFC 3339; a date such as "2026-03-01", with or
 // without a time of day, in now's location; "now"; or how long before now, such as "90m",
-// "2h ago" or "1d12h". It refuses a date whose day and month could be mistaken for each other.
+// "2h ago" or "1d12h". It refuses a date whose day and month could be mistaken for each other,
+// and "6M", which may mean months.
 func ParseTime(s string, now time.Time) (time.Time, error) {
 	s = strings.TrimSpace(s)
 	for _, layout := range timeLayouts {
 		if t, err := time.ParseInLocation(layout, strings.Replace(s, " ", "T", 1), now.Location()); err == nil {
+			if t.IsZero() { // which to a Filter means no bound
+				return time.Time{}, fmt.Errorf("%q is the zero time, which stands for none", s)
+			}
 			return t, nil
 		}
 	}
 	if ago, ok := parseAgo(strings.ToLower(s)); ok {
+		if strings.Contains(s, "M") {
+			return time.Time{}, fmt.Errorf("%q is ambiguous, since M may be months or minutes; write days, such as 180d, or minutes, such as 6m", s)
+		}
 		return now.Add(-ago), nil
 	}
 	if yearLast.MatchString(s) {

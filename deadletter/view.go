@@ -2,18 +2,21 @@ package deadletter
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/wire"
 )
 
 // A view is the index at one moment. It never changes, and a row has the same number in
 // every later view.
 type view struct {
 	rows    rowList
-	present []bool // nil if no letter is known to have gone
+	sizes   []uint16 // by row, in KiB
+	present []bool   // nil if no letter is known to have gone
 	causes  []causeKind
 	routes  []driver.Route
 	entries []entry
@@ -63,4 +66,28 @@ func (v *view) letterIDs(rows []int32) []driver.LetterID {
 		ids[i] = driver.LetterID(v.rows.at(at).id())
 	}
 	return ids
+}
+
+// batches splits rows into stretches whose letters may be held in memory at once.
+func (v *view) batches(rows []int32) iter.Seq[[]int32] {
+	return func(yield func([]int32) bool) {
+		for rest := rows; len(rest) > 0; {
+			n := 0
+			for size := 0; n < min(len(rest), batchSize) && size < batchKiB; n++ {
+				size += int(v.sizes[rest[n]])
+			}
+			if !yield(rest[:n]) {
+				return
+			}
+			rest = rest[n:]
+		}
+	}
+}
+
+// describes reports whether the record has the row's route and time of death.
+func (v *view) describes(r *row, rec *driver.Record) bool {
+	failure, _ := wire.Glance(rec)
+	group, topic := failure.Route()
+	route := driver.Route{Group: string(group), Topic: string(topic)}
+	return r.died == timeOfDeath(&failure, rec) && (r.route == noRoute || v.routes[r.route] == route)
 }

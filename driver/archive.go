@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"errors"
 	"time"
 )
 
@@ -45,6 +46,23 @@ type Archive interface {
 	Dismiss(ctx context.Context, topic string, ids []LetterID) error
 
 	Close() error
+}
+
+// ErrReplaced is what [Archive.Scan] wraps if its cursor is of a deleted topic of the same name,
+// whose letters had the IDs that others have now.
+var ErrReplaced = errors.New("the topic has been deleted and created again")
+
+// A Rescanner is an [Archive] whose Scan gives either every letter or, if nothing has changed, none.
+type Rescanner interface {
+	// Rescanned reports whether the Scan that went from one cursor to the other gave every letter.
+	Rescanned(from, to Cursor) bool
+}
+
+// An EntriesChecker is an [Archive] whose Entries passes over what it may not read.
+type EntriesChecker interface {
+	// CheckEntries says what to grant if the topic's letters on the route may have entries
+	// that cannot be read, and so may look open when they are not.
+	CheckEntries(ctx context.Context, topic string, route Route) error
 }
 
 // An ArchiveTopic is a dead-letter topic, with about how many letters it holds.

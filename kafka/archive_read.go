@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -17,6 +18,11 @@ func (a *archive) Scan(ctx context.Context, name string, from driver.Cursor, fn 
 	log, err := a.openDeadLetters(ctx, name)
 	if err != nil {
 		return from, err
+	}
+	for key := range from {
+		if !strings.HasPrefix(key, log.cursorPrefix()) {
+			return from, fmt.Errorf("kafka: %w", driver.ErrReplaced)
+		}
 	}
 	cursor := cloneCursor(from)
 	if err := log.readOn(ctx, cursor, func(rec *driver.Record) error { return fn(letterID(rec), rec) }); err != nil {
@@ -98,8 +104,7 @@ func (a *archive) Entries(ctx context.Context, name string, routes []driver.Rout
 
 // readOn reads what lies past the cursor, and moves it to the log's end.
 func (l *topicLog) readOn(ctx context.Context, cursor driver.Cursor, fn func(*driver.Record) error) error {
-	// With the topic's id in it, a cursor is of no effect on the topic's namesake.
-	key := func(s stretch) string { return fmt.Sprintf("%s %x %d", l.topic.name, l.topic.id, s.partition) }
+	key := func(s stretch) string { return fmt.Sprint(l.cursorPrefix(), s.partition) }
 	stretches := slices.Clone(l.stretches)
 	for i, s := range stretches {
 		stretches[i].start = max(s.start, cursor[key(s)])
@@ -112,6 +117,9 @@ func (l *topicLog) readOn(ctx context.Context, cursor driver.Cursor, fn func(*dr
 	}
 	return nil
 }
+
+// cursorPrefix has the topic's id in it, so that a cursor is of no effect on the topic's namesake.
+func (l *topicLog) cursorPrefix() string { return fmt.Sprintf("%s %x ", l.topic.name, l.topic.id) }
 
 // cloneCursor is never nil.
 func cloneCursor(from driver.Cursor) driver.Cursor {

@@ -64,6 +64,25 @@ func (a *archive) wayBack(ctx context.Context, route driver.Route, toSource bool
 	return topics[name], nil
 }
 
+// CheckEntries implements [driver.EntriesChecker].
+func (a *archive) CheckEntries(ctx context.Context, name string, route driver.Route) error {
+	names := []string{wire.LedgerTopic(name)}
+	if route.Group != "" {
+		names = append(names, wire.RedriveTopic(route.Group, route.Topic))
+	}
+	names = slices.DeleteFunc(names, func(name string) bool { return checkTopicName(name) != nil })
+	topics, err := a.admin.locate(ctx, false, names...)
+	if err != nil {
+		return fmt.Errorf("kafka: %w", err)
+	}
+	for _, name := range names {
+		if err := topics[name].denial("topic", kmsg.ACLOperationRead); err != nil {
+			return obstacle{fmt.Errorf("kafka: letters that were sent or dismissed may look open, since %w", err)}
+		}
+	}
+	return nil
+}
+
 // An obstacle is [driver.ErrRefused] with no words added, for it is shown as advice.
 type obstacle struct{ error }
 

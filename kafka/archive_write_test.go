@@ -170,3 +170,21 @@ func TestDismissalsAreKeptInALedgerThatNeverExpires(t *testing.T) {
 		}
 	})
 }
+
+func TestScanRefusesTheCursorOfANamesake(t *testing.T) {
+	t.Parallel()
+	kafkatest.Each(t, func(t *testing.T, c *cluster) {
+		_, topic := withLetters(t, c, 1)
+		archive, err := brokerOf(c).OpenArchive(t.Context())
+		must(t, err)
+		defer archive.Close()
+		ignore := func(driver.LetterID, *driver.Record) error { return nil }
+		cursor, err := archive.Scan(t.Context(), topic+"-dlt", nil, ignore)
+		must(t, err)
+		_, err = archive.Scan(t.Context(), topic+"-dlt", cursor, ignore)
+		must(t, err)
+		if _, err := archive.Scan(t.Context(), topic+"-dlt", driver.Cursor{topic + "-dlt 0123 0": 1}, ignore); !errors.Is(err, driver.ErrReplaced) {
+			t.Errorf("got %v, want ErrReplaced", err)
+		}
+	})
+}

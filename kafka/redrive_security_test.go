@@ -42,7 +42,8 @@ func TestTriageWithFewACLs(t *testing.T) {
 	look := onTopic(dlt, mayRead)
 
 	openDesk(t, brokerWith(t, c, look, onTopic(redrive, mayWrite)), dlt).wantBlocked(redrive + `" is denied: grant READ on it`)
-	sender := brokerWith(t, c, look, onTopic(redrive, mayRead), onTopic(redrive, mayWrite))
+	openDesk(t, brokerWith(t, c, look, onTopic(redrive, mayRead), onTopic(redrive, mayWrite)), dlt).wantBlocked(ledger + `" is denied: grant READ on it`)
+	sender := brokerWith(t, c, look, onTopic(redrive, mayRead), onTopic(redrive, mayWrite), onTopic(ledger, mayRead))
 	openDesk(t, sender, dlt).redrive(deadletter.RedriveOptions{Limit: 1}, 1)
 
 	noTransactions := brokerWith(t, c, look, onTopic(redrive, mayRead), onTopic(topic, mayWrite), onTopic(ledger, mayRead), onTopic(ledger, mayWrite))
@@ -72,7 +73,7 @@ func TestADeniedRedriveTopicDoesNotEndRun(t *testing.T) {
 	group, topic := withLetters(t, c.Cluster, 1)
 	dlt, redrive := topic+"-dlt", wire.RedriveTopic(group, topic)
 	c.Create(t, redrive, 1)
-	d := openDesk(t, brokerWith(t, c, onTopic(dlt, mayRead), onTopic(redrive, mayRead), onTopic(redrive, mayWrite)), dlt)
+	d := openDesk(t, brokerWith(t, c, onTopic(dlt, mayRead), onTopic(redrive, mayRead), onTopic(redrive, mayWrite), onTopic(wire.LedgerTopic(dlt), mayRead)), dlt)
 	d.redrive(deadletter.RedriveOptions{}, 1)
 	listen := func(acls ...kafkatest.ACL) *member {
 		inGroup := kafkatest.ACL{Resource: kmsg.ACLResourceTypeGroup, Name: group, Operation: mayRead}

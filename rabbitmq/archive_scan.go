@@ -3,6 +3,7 @@ package rabbitmq
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -53,6 +54,9 @@ func (a *archive) Scan(ctx context.Context, queue string, from driver.Cursor, fn
 	}
 	return seen.cursor(), nil
 }
+
+// Rescanned implements [driver.Rescanner].
+func (*archive) Rescanned(from, to driver.Cursor) bool { return !maps.Equal(from, to) }
 
 // Read implements [driver.Archive].
 func (a *archive) Read(ctx context.Context, queue string, ids []driver.LetterID, fn func(driver.LetterID, *driver.Record) error) error {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
@@ -44,77 +43,109 @@ func (a *archive) Target(ctx context.Context, route driver.Route, toSource bool)
 
 // Redrive implements [driver.Archive].
 func (a *archive) Redrive(ctx context.Context, queue string, letters []driver.Letter, toSource bool) []error {
-	errs := make([]error, 0, len(letters))
+	errs := make([]error, len(letters))
+	settled := make([]bool, len(letters))
 	err := a.visit(ctx, queue, func(ctx context.Context, v *visit) error {
 		if err := v.openLedger(queue); err != nil {
 			return err
 		}
-		for some := range slices.Chunk(letters, maxCommit) {
+		var resends []resend
+		for i := range letters {
+			if p, err := v.pack(queue, &letters[i], toSource); err != nil {
+				errs[i], settled[i] = fmt.Errorf("rabbitmq: %w", err), true
+			} else {
+				p.place = i
+				resends = append(resends, p)
+			}
+		}
+		for _, some := range byDestination(resends) {
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			outcomes, err := v.redrive(queue, some, toSource)
-			if err != nil {
+			if err := v.redrive(some); err != nil {
 				return err
 			}
-			errs = append(errs, outcomes...)
+			for _, p := range some {
+				if settled[p.place] = true; p.message.err != nil {
+					errs[p.place] = fmt.Errorf("rabbitmq: %v: %w", p.message.route, p.message.err)
+				}
+			}
 		}
 		return nil
 	})
-	errs = append(errs, slices.Repeat([]error{err}, len(letters)-len(errs))...)
+	for i := range errs {
+		if !settled[i] {
+			errs[i] = err
+		}
+	}
 	if errors.Join(errs...) == nil {
 		return nil
 	}
 	return errs
 }
 
-// redrive commits letters with their notes, and withdraws the notes of those that may not have
-// arrived. It returns either each letter's outcome, or an error for all.
-func (v *visit) redrive(queue string, letters []driver.Letter, toSource bool) ([]error, error) {
+// A resend is a letter that is ready to be committed.
+type resend struct {
+	place   int // among the letters of the call
+	message *message
+	note    driver.Outgoing
+}
+
+func (v *visit) pack(queue string, letter *driver.Letter, toSource bool) (resend, error) {
+	m, err := redriveOf(queue, letter, toSource)
+	if err != nil {
+		return resend{}, err
+	}
 	kind := driver.Redriven
 	if toSource {
 		kind = driver.RedrivenToSource
 	}
-	outcomes := make([]error, len(letters))
-	var (
-		messages []*message
-		notes    []driver.Outgoing
-		places   []int
-	)
-	for i := range letters {
-		m, err := redriveOf(queue, &letters[i], toSource)
-		if err == nil {
-			err = m.fit(v.conn.frameMax)
+	return resend{message: m, note: dated(wire.Note(queue, letter.ID, kind), time.Now())}, m.fit(v.conn.frameMax)
+}
+
+// byDestination splits resends into transactions, keeping their order for each destination. A full
+// queue fails a whole commit, though the other queues in it keep what they were sent.
+func byDestination(resends []resend) (commits [][]resend) {
+	latest := map[route]int{} // in commits
+	for _, p := range resends {
+		at, begun := latest[p.message.route]
+		if !begun || len(commits[at]) == maxCommit {
+			at, commits = len(commits), append(commits, nil)
+			latest[p.message.route] = at
 		}
-		if err != nil {
-			outcomes[i] = fmt.Errorf("rabbitmq: %w", err)
-			continue
-		}
-		messages, places = append(messages, m), append(places, i)
-		notes = append(notes, dated(wire.Note(queue, letters[i].ID, kind), time.Now()))
+		commits[at] = append(commits[at], p)
+	}
+	return commits
+}
+
+// redrive commits letters with their notes, and withdraws the notes of those that may not have
+// arrived. It leaves each letter's outcome in its message, unless it returns an error for all.
+func (v *visit) redrive(resends []resend) error {
+	messages, notes := make([]*message, len(resends)), make([]driver.Outgoing, len(resends))
+	for i, p := range resends {
+		messages[i], notes[i] = p.message, p.note
 	}
 
 	err := v.commit(messages, notes)
 	if err != nil && v.conn.IsClosed() {
-		return nil, fmt.Errorf("%w: the ledger tells whether the letters were sent", err)
+		return fmt.Errorf("%w: the ledger tells whether the letters were sent", err)
 	}
-	partial := replyCode(err) == amqp.PreconditionFailed // as when a queue is full; the broker does not say which arrived
+	if replyCode(err) == amqp.PreconditionFailed { // the broker does not say which arrived
+		for _, m := range messages {
+			m.err = fmt.Errorf("%w: a queue may be full, and may have taken some of the letters", err)
+		}
+		err = nil
+	}
 	var withdrawals []driver.Outgoing
 	for i, m := range messages {
 		if m.err != nil {
-			outcomes[places[i]] = fmt.Errorf("rabbitmq: %v: %w", m.route, m.err)
-		}
-		if m.err != nil || partial {
 			withdrawals = append(withdrawals, withdrawal(notes[i]))
 		}
 	}
-	if partial {
-		err = fmt.Errorf("%w: a queue may be full, and may have taken some of the letters", err)
-	}
 	if len(withdrawals) > 0 {
 		if failure := v.commit(nil, withdrawals); failure != nil {
-			err = errors.Join(err, fmt.Errorf("some letters were turned away, but stay noted as redriven: %w", failure))
+			err = errors.Join(err, fmt.Errorf("%v turned some letters away, but they stay noted as redriven: %w", messages[0].route, failure))
 		}
 	}
-	return outcomes, err
+	return err
 }

@@ -201,12 +201,49 @@ func TestBrokersOwnLetterIsRedriven(t *testing.T) {
 		queue := s.server.Queue(s, amqp.Table{"x-dead-letter-exchange": "", "x-dead-letter-routing-key": s.deadLetterQueue()})
 		s.server.Send(s, "", queue, amqp.Publishing{Body: []byte("late"), Expiration: "0"})
 		s.server.AwaitReady(s, s.deadLetterQueue(), 1)
+		recent, err := s.loadLetters().Causes(s.Context(), deadletter.Filter{Since: time.Now().Add(-time.Hour)})
+		s.check(err)
+		s.wantCount("letters dated by x-death", recent.Count, 1)
 		s.listener.Topics = []string{queue}
 		s.start()
 		s.mustRedrive(deadletter.RedriveOptions{Wait: amqptest.Patience})
 		s.wantStates(deadletter.Counts{Succeeded: 1})
 		if rec := s.results.all()[0].Record; string(rec.Key) != queue || rec.Header("x-death") != nil {
 			s.Errorf("got the key %q and the headers %q, want the original's", rec.Key, rec.Headers)
+		}
+	})
+}
+
+func TestFullQueueKeepsOnlyItsOwnLettersOpen(t *testing.T) {
+	onDeadLetterQueue(t, nil, func(s *scenario) {
+		full, healthy := s.server.Queue(s, fullQueueArgs), s.server.Queue(s, nil)
+		s.server.Publish(s, full, "earlier")
+		s.springLetter("", healthy, nil)
+		s.springLetter("", full, nil)
+		s.server.AwaitReady(s, s.deadLetterQueue(), 2)
+		for range 2 {
+			if _, err := s.redrive(s.loadLetters(), deadletter.RedriveOptions{}); err == nil || !strings.Contains(err.Error(), full) {
+				s.Errorf("got %v, want an error that names %q", err, full)
+			}
+		}
+		s.wantStates(deadletter.Counts{Open: 1, Redriven: 1})
+		s.wantCount("messages in the healthy queue", s.server.Ready(s, healthy), 1)
+	})
+}
+
+func TestRefreshForgetsLettersThatAreGone(t *testing.T) {
+	onDeadLetterQueue(t, nil, func(s *scenario) {
+		s.die("gone")
+		index := s.loadLetters()
+		s.server.AwaitReady(s, s.deadLetterQueue(), 1)
+		s.server.Do(s, "purge the dead letters", func(ch *amqp.Channel) error {
+			_, err := ch.QueuePurge(s.deadLetterQueue(), false)
+			return err
+		})
+		s.server.AwaitReady(s, s.deadLetterQueue(), 0)
+		for range 2 {
+			s.check(index.Refresh(s.Context()))
+			s.wantCount("open letters", index.Counts().Open, 0)
 		}
 	})
 }

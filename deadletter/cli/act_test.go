@@ -88,3 +88,23 @@ func TestRedriveToSourceNamesOtherGroups(t *testing.T) {
 		s.wantText(s.dlt(cli.ExitUnconfirmed, "redrive", "orders-dlt", "--to-source").stderr, "see these records again: audit")
 	})
 }
+
+func TestRedriveSaysWhyItTakesNothing(t *testing.T) {
+	inShop(t, func(s *shop) {
+		s.dlt(cli.ExitFailedAgain, "redrive", "orders-dlt", "-y", "--limit", "2")
+		s.wantText(s.dlt(cli.ExitOK, "redrive", "orders-dlt", "-y", "--state", "failed-again").stdout, "Left out: 2 letters", "newer")
+		s.wantStates(deadletter.Counts{Open: 6, FailedAgain: 2})
+
+		if out := s.dlt(cli.ExitOK, "redrive", "orders-dlt", "--group", "Billing").stdout; out != "No letters match.\n" {
+			s.Errorf("an unknown group gave %q", out)
+		}
+		s.dlt(cli.ExitOK, "dismiss", "orders-dlt", "-y")
+		s.wantText(s.dlt(cli.ExitOK, "redrive", "orders-dlt").stdout, "Without --state")
+	})
+}
+
+func TestCausesDoubtsATopicWithNoFailures(t *testing.T) {
+	inShop(t, func(s *shop) {
+		s.wantText(s.dlt(cli.ExitOK, "causes", "orders").stdout, "Is this a dead-letter topic?")
+	})
+}

@@ -46,6 +46,9 @@ func printCauses(w io.Writer, breakdown deadletter.Breakdown) {
 	fmt.Fprintf(w, "\n%s: %s.\n", letters(breakdown.Count), tally(
 		count{states.Open, "open"}, count{states.Redriven, "redriven"}, count{states.Succeeded, "succeeded"},
 		count{states.FailedAgain, "failed again"}, count{states.Dismissed, "dismissed"}))
+	if breakdown.Unexplained() {
+		fmt.Fprintln(w, `None of these records has failure headers. Is this a dead-letter topic? "dlt ls" lists them.`)
+	}
 }
 
 type count struct {

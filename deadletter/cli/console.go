@@ -36,7 +36,7 @@ An address other than loopback needs a token.`,
 			})
 		},
 	}
-	cmd.Flags().StringVar(&opts.Listen, "listen", "127.0.0.1:8089", "the `address` to serve on")
+	cmd.Flags().StringVar(&opts.Listen, "listen", console.DefaultListen, "the `address` to serve on")
 	cmd.Flags().StringVar(&opts.Token, "token", "", "what visitors must present; HEARKEN_TOKEN keeps it out of the process list")
 	cmd.Flags().BoolVar(&opts.ReadOnly, "read-only", false, "allow no redrive or dismissal")
 	return cmd

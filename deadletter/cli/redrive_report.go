@@ -16,8 +16,16 @@ type redriveReport struct {
 }
 
 func printPlan(w io.Writer, r redriveReport) {
+	if r.Plan.Superseded > 0 {
+		fmt.Fprintf(w, "Left out: %s that failed again. Redrive the newer, open letter of each instead.\n", letters(r.Plan.Superseded))
+	}
 	if len(r.Plan.Routes) == 0 {
-		fmt.Fprintln(w, noMatch, "Without --state, a redrive takes only open ones.")
+		switch {
+		case r.Plan.NotOpen > 0:
+			fmt.Fprintln(w, "No open letters match. Without --state, a redrive takes only open ones.")
+		case r.Plan.Superseded == 0:
+			fmt.Fprintln(w, noMatch)
+		}
 		return
 	}
 	row(w, "LETTERS", "GROUP", "ORIGIN", "TO")

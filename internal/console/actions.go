@@ -3,9 +3,11 @@ package console
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"math"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"time"
 
@@ -14,6 +16,23 @@ import (
 
 // outcomeWait is how long a redrive watches for outcomes after its last letter.
 const outcomeWait = 30 * time.Second
+
+// strictly refuses parameters other than a scope and the options, since a condition that was
+// ignored would widen an action.
+func strictly(serve pageFunc, options ...string) pageFunc {
+	known := slices.Concat([]string{"topic"}, filterFields, options)
+	return func(w http.ResponseWriter, r *http.Request) error {
+		for name, values := range r.URL.Query() {
+			switch {
+			case !slices.Contains(known, name):
+				return refusal{http.StatusBadRequest, fmt.Sprintf("This page has no parameter %q.", name)}
+			case len(values) > 1:
+				return refusal{http.StatusBadRequest, fmt.Sprintf("The parameter %q is given more than once.", name)}
+			}
+		}
+		return serve(w, r)
+	}
+}
 
 type redrivePage struct {
 	frame
@@ -67,7 +86,7 @@ func redriveOptions(query url.Values) (deadletter.RedriveOptions, error) {
 	return opts, nil
 }
 
-// openByDefault picks the letters that a redrive or a dismissal takes from f.
+// openByDefault picks the letters that a redrive takes from f.
 func openByDefault(f deadletter.Filter) deadletter.Filter {
 	if len(f.States) == 0 {
 		f.States = []deadletter.State{deadletter.StateOpen}
@@ -82,48 +101,37 @@ type dismissPage struct {
 }
 
 func (s *server) planDismissal(w http.ResponseWriter, r topicRequest) error {
-	index, filter := r.index, openByDefault(r.filter)
-	picked, err := index.Causes(r.Context(), filter)
+	plan, err := r.index.PlanDismissal(r.Context(), r.filter)
 	if err != nil {
 		return err
 	}
-	// Letters that die while the page is open have not been seen, and must stay open.
-	var latest time.Time
-	for _, cause := range picked.Causes {
-		if cause.Last.After(latest) {
-			latest = cause.Last
-		}
-	}
-	if end := latest.Add(time.Millisecond); filter.Until.IsZero() || end.Before(filter.Until) {
-		filter.Until = end
-	}
 	proposal := s.jobs.propose(job{
 		Kind: dismissal, Scope: r.frame.Scope,
-		Progress: deadletter.Progress{Total: picked.Count},
-		run:      dismissTask(index, filter, picked.Count),
+		Progress: deadletter.Progress{Total: plan.Count},
+		run:      dismissTask(r.index, plan),
 	})
-	render(w, http.StatusOK, "dismiss", dismissPage{r.frame, picked.Causes, proposal})
+	render(w, http.StatusOK, "dismiss", dismissPage{r.frame, plan.Causes, proposal})
 	return nil
 }
 
-// dismissTask reads its progress back from the broker, since Dismiss reports only at its end.
-func dismissTask(index *deadletter.Index, filter deadletter.Filter, total int) task {
+// dismissTask reads its progress back from the broker, since a dismissal reports only at its end.
+func dismissTask(index *deadletter.Index, plan *deadletter.Dismissal) task {
 	return func(ctx context.Context, report func(deadletter.Progress)) error {
 		before, done := index.Counts().Dismissed, make(chan error, 1)
 		var noted int
 		go func() {
 			var err error
-			noted, err = index.Dismiss(ctx, filter)
+			noted, err = plan.Run(ctx)
 			done <- err
 		}()
 		for {
 			select {
 			case err := <-done:
-				report(deadletter.Progress{Total: total, Sent: noted})
+				report(deadletter.Progress{Total: plan.Count, Sent: noted})
 				return err
 			case <-time.After(time.Second):
 				if index.Refresh(ctx) == nil {
-					report(deadletter.Progress{Total: total, Sent: index.Counts().Dismissed - before})
+					report(deadletter.Progress{Total: plan.Count, Sent: index.Counts().Dismissed - before})
 				}
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"testing"
 	"testing/synctest"
-	"time"
 
 	"github.com/hearken-go/hearken"
 )
@@ -86,7 +85,6 @@ func TestDismissalLeavesLettersThatDiedAfterItsPlan(t *testing.T) {
 		s := newSite(t, Options{})
 		s.fail(3, "order %d not found")
 		job := s.get("/dismiss?topic=orders-dlt").has("Dismiss 3 letters").job()
-		time.Sleep(time.Second) // virtual, to give the next letters a later time
 		s.fail(2, "order %d not found")
 		s.get("/causes?topic=orders-dlt").has("5 open")
 
@@ -107,4 +105,16 @@ func TestOldPlansAreForgotten(t *testing.T) {
 	if _, err := js.get(next.ID); err != nil {
 		t.Error(err)
 	}
+}
+
+func TestActionsRefuseAQueryThatWouldWidenThem(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := newSite(t, Options{})
+		s.fail(1, "order %d not found")
+		for _, page := range []string{"/redrive", "/dismiss"} {
+			for _, query := range []string{"key=100%", "body=a;b", "casue=72a2", "key=&key=a"} {
+				s.do(request("GET", page+"?topic=orders-dlt&"+query, ""), http.StatusBadRequest)
+			}
+		}
+	})
 }

@@ -2,7 +2,9 @@ package console
 
 import (
 	"context"
+	"errors"
 	"net/http"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -94,10 +96,12 @@ func (c *indexes) read(topic string) (*keptIndex, <-chan struct{}) {
 func (c *indexes) update(ctx context.Context, topic string, index *deadletter.Index) (*deadletter.Index, error) {
 	ctx, cancel := context.WithTimeout(ctx, indexTimeout)
 	defer cancel()
-	if index == nil {
-		return c.load(ctx, topic)
+	if index != nil {
+		if err := index.Refresh(ctx); !errors.Is(err, deadletter.ErrReplaced) {
+			return index, err
+		}
 	}
-	return index, index.Refresh(ctx)
+	return c.load(ctx, topic)
 }
 
 // touch makes the topic the latest used. It never evicts an index that is being read,
@@ -130,7 +134,11 @@ type topicRequest struct {
 // inTopic shows the loading page until the index of the request's topic is there.
 func (s *server) inTopic(serve func(http.ResponseWriter, topicRequest) error) pageFunc {
 	return func(w http.ResponseWriter, r *http.Request) error {
-		scope := scopeOf(r.URL.Query())
+		query, err := url.ParseQuery(r.URL.RawQuery)
+		if err != nil {
+			return refusal{http.StatusBadRequest, "The address cannot be read: " + err.Error()}
+		}
+		scope := scopeOf(query)
 		if scope.Topic() == "" {
 			return refusal{http.StatusBadRequest, "Name a dead-letter topic."}
 		}

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"encoding/json"
 	"strconv"
 	"strings"
 	"time"
@@ -70,6 +71,7 @@ func glanceAMQP(headers []driver.Header, timestamp time.Time) (Glimpse, bool) {
 	if !has(amqpMessage) && !has(amqpExchange) && !has(FailureHeader) {
 		g.topic = death("x-last-death-queue", "x-first-death-queue")
 		g.Message = death("x-last-death-reason", "x-first-death-reason")
+		g.Failed = latestDeath(get("x-death"))
 		return g, len(g.topic) > 0
 	}
 
@@ -77,10 +79,25 @@ func glanceAMQP(headers []driver.Header, timestamp time.Time) (Glimpse, bool) {
 	g.topic, g.group = get(amqpQueue), get(amqpListener)
 	g.Class, g.Cause, g.Message, g.Trace = get(amqpClass), get(amqpCause), get(amqpMessage), get(amqpTrace)
 	g.KeyAtFault, g.Failed = t.badKey == 1, timeAt(t.failed)
+	if g.Failed.IsZero() {
+		g.Failed = latestDeath(get("x-death"))
+	}
 	if len(g.topic) == 0 && len(get(amqpExchange)) == 0 { // the default exchange routes by the queue's name
 		g.topic = get(amqpRoutingKey)
 	}
 	return g, true
+}
+
+// latestDeath reads the time from an x-death header, whose text is JSON. It is zero if there is none.
+func latestDeath(header []byte) time.Time {
+	if len(header) == 0 {
+		return time.Time{}
+	}
+	var deaths []struct{ Time time.Time } // the latest first
+	if json.Unmarshal(header, &deaths) != nil || len(deaths) == 0 {
+		return time.Time{}
+	}
+	return deaths[0].Time
 }
 
 // FormatHistory returns the value of [RetryHeader] for a message whose wait the broker times.
