@@ -112,7 +112,7 @@ func TestActionsRefuseAQueryThatWouldWidenThem(t *testing.T) {
 		s := newSite(t, Options{})
 		s.fail(1, "order %d not found")
 		for _, page := range []string{"/redrive", "/dismiss"} {
-			for _, query := range []string{"key=100%", "body=a;b", "casue=72a2", "key=&key=a"} {
+			for _, query := range []string{"key=100%", "body=a;b", "reason=72a2", "key=&key=a"} {
 				s.do(request("GET", page+"?topic=orders-dlt&"+query, ""), http.StatusBadRequest)
 			}
 		}
