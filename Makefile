@@ -8,7 +8,8 @@ MODULES := $(sort $(dir $(shell find . -name go.mod -not -path '*/testdata/*')))
 
 # The race detector distorts allocations and memory, so the tests that count them
 # have the build constraint !race, one of these words in their name, and a pass of their own.
-NORACE_TESTS := Allocs|Heap
+# The JSON differential test runs there too: it has one goroutine, and would take minutes.
+NORACE_TESTS := Allocs|Heap|AgreesWith
 
 # The linter is built outside the module, so that its dependencies never reach our users.
 LINT_VERSION := v2.15.0
@@ -26,7 +27,7 @@ test: tools lint
 go-test:
 	go test -count=1 .
 	$(call in_each_module,go test -count=1 -tags brokers -run '$(NORACE_TESTS)' ./...)
-	$(call in_each_module,CGO_ENABLED=1 go test -count=1 -tags brokers -race -parallel 6 -timeout 15m ./...)
+	$(call in_each_module,CGO_ENABLED=1 go test -count=1 -tags brokers -race -skip '$(NORACE_TESTS)' -parallel 6 -timeout 15m ./...)
 
 lint: $(LINT)
 	@scripts/check-norace-tests '$(NORACE_TESTS)'

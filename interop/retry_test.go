@@ -9,6 +9,7 @@ import (
 	"math/big"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -94,7 +95,8 @@ func (c chain) changesHands(t *testing.T, f *fixture) {
 	for _, suffix := range slices.Compact(slices.Sorted(slices.Values(c.route))) {
 		want = append(want, f.name(c.id)+suffix)
 	}
-	if got := f.topics(t, f.name(c.id)); !slices.Equal(got, want) {
+	isRedrive := func(topic string) bool { return strings.HasSuffix(topic, ".redrive") } // no part of the chain
+	if got := slices.DeleteFunc(f.topics(t, f.name(c.id)), isRedrive); !slices.Equal(got, want) {
 		t.Errorf("the chain's topics are %v, want %v", got, want)
 	}
 }
