@@ -9,7 +9,7 @@ MODULES := $(sort $(dir $(shell find . -name go.mod -not -path '*/testdata/*')))
 # The race detector distorts allocations and memory, so the tests that count them
 # have the build constraint !race, one of these words in their name, and a pass of their own.
 # The JSON differential test runs there too: it has one goroutine, and would take minutes.
-NORACE_TESTS := Allocs|Heap|AgreesWith
+NORACE_TESTS := Allocs|Heap|AgreesWithEncodingJSON
 
 # The linter is built outside the module, so that its dependencies never reach our users.
 LINT_VERSION := v2.15.0
