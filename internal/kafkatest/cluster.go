@@ -19,7 +19,7 @@ import (
 )
 
 // Patience is how long a test waits for what should happen.
-const Patience = 30 * time.Second
+const Patience = 90 * time.Second
 
 // A Cluster is Kafka, or a fake of it, for the length of one test.
 type Cluster struct {

@@ -72,7 +72,7 @@ func PulsarDeadLetter(dlt string, rec *driver.Record, fault *driver.Fault, now t
 	list.addText(pulsarMessage, newText(fault.Message, maxMessage))
 	list.addText(pulsarTrace, newText(fault.Trace, maxTrace))
 	list.addRedrive(fault)
-	return driver.Outgoing{Topic: dlt, Key: rec.Key, Body: rec.Body, Headers: list.headers}
+	return driver.Outgoing{Topic: dlt, Key: rec.Key, Body: rec.Body, Headers: list.headers, Partition: new(rec.Partition)}
 }
 
 func pulsarTicket(rec *driver.Record, fault *driver.Fault) ticket {
