@@ -3,6 +3,8 @@ package pulsar
 import (
 	"context"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 )
@@ -30,6 +32,7 @@ type producerLease struct {
 	ready    chan struct{} // closed once producer or err is set
 	producer pulsar.Producer
 	err      error
+	keptAt   atomic.Int64 // when the keeper was last seen to, in Unix nanoseconds
 
 	// Guarded by the cache's lock.
 	users   int
@@ -49,6 +52,7 @@ func (c *producerCache) acquire(ctx context.Context, to destination) (*producerL
 		c.leases[to] = lease
 		c.tasks.Go(func() {
 			lease.producer, lease.err = to.open(c.alive, c.client, c.configure)
+			lease.keptAt.Store(time.Now().UnixNano())
 			c.release(lease, lease.err != nil)
 			close(lease.ready)
 		})
@@ -61,11 +65,30 @@ func (c *producerCache) acquire(ctx context.Context, to destination) (*producerL
 		if lease.err != nil {
 			return nil, lease.err
 		}
+		if err := c.renewKeeper(ctx, lease); err != nil {
+			c.release(lease, false)
+			return nil, err
+		}
 		return lease, nil
 	case <-ctx.Done():
 		c.release(lease, false)
 		return nil, whyEnded(ctx)
 	}
+}
+
+// keeperTrust is how long the keeper is taken to exist. A topic that is deleted comes back
+// without it, and the client reconnects in silence.
+const keeperTrust = time.Second
+
+func (c *producerCache) renewKeeper(ctx context.Context, lease *producerLease) error {
+	if !lease.to.kept || time.Since(time.Unix(0, lease.keptAt.Load())) < keeperTrust {
+		return nil
+	}
+	err := keep(ctx, c.client, lease.to.topic)
+	if err == nil {
+		lease.keptAt.Store(time.Now().UnixNano())
+	}
+	return err
 }
 
 // release ends a use. A broken producer is replaced on the next.

@@ -10,6 +10,7 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/fault"
 	"github.com/hearken-go/hearken/internal/wire"
 )
 
@@ -87,7 +88,15 @@ func (f *flight) send(ctx context.Context, producers *producerCache) {
 	defer cancel(nil)
 	patience := time.AfterFunc(receiptPatience, func() { cancel(errNoReceipt) })
 	defer patience.Stop()
-	f.pipeline(ctx, lease.producer, func() { patience.Reset(receiptPatience) })
+	// The client may close the producer by itself, and a send that is under way then panics.
+	if err := fault.Guard(func() error {
+		f.pipeline(ctx, lease.producer, func() { patience.Reset(receiptPatience) })
+		return nil
+	}); err != nil {
+		for _, p := range f.parcels {
+			*p.err = fmt.Errorf("%w: %w", pulsar.ErrProducerClosed, err)
+		}
+	}
 
 	// Closing a silent producer drops what it holds, which would pile up with each new attempt.
 	producers.release(lease, slices.ContainsFunc(f.parcels, func(p parcel) bool {

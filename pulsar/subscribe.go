@@ -20,6 +20,7 @@ func (b *Broker) Subscribe(ctx context.Context, sub driver.Subscription) (driver
 	if err := errors.Join(checkSubscription(sub), set.checkConsumer(sub)); err != nil {
 		return nil, err
 	}
+	set.Options.Logger = discardLog{Logger: set.Options.Logger, report: sub.Report}
 	client, err := set.connect(ctx)
 	if err != nil {
 		return nil, err
