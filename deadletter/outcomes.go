@@ -5,11 +5,13 @@ import (
 	"context"
 	"slices"
 	"time"
+
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 func (r *redrive) awaitOutcomes(ctx context.Context) error {
 	for deadline := time.Now().Add(r.options.Wait); len(r.awaited) > 0 && time.Now().Before(deadline); {
-		sleep(ctx, min(pollInterval, time.Until(deadline)))
+		pause.For(ctx, min(pollInterval, time.Until(deadline)))
 		if err := cmp.Or(ctx.Err(), r.watch(ctx, r.index.refreshStates)); err != nil {
 			return err
 		}
@@ -46,12 +48,5 @@ func (r *redrive) report() {
 	if r.onProgress != nil && r.progress != r.reported {
 		r.reported = r.progress
 		r.onProgress(r.progress)
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 var (
@@ -133,7 +134,7 @@ func (r *redrive) awaitRoom(ctx context.Context) (int, error) {
 		if room := r.throttle.room(len(r.awaited)); room > 0 {
 			return room, nil
 		}
-		sleep(ctx, pollInterval)
+		pause.For(ctx, pollInterval)
 	}
 	return 0, ctx.Err()
 }

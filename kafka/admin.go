@@ -15,6 +15,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 // A topicInfo is what the cluster says of a topic.
@@ -154,7 +155,7 @@ func (a *admin) await(ctx context.Context, name string, partitions int, autoCrea
 		if !early || time.Now().After(deadline) {
 			return topic, nil
 		}
-		if !sleep(ctx, wait) {
+		if !pause.For(ctx, wait) {
 			return nil, fmt.Errorf("wait for topic %q: %w", name, ctx.Err())
 		}
 	}
@@ -224,7 +225,7 @@ func (a *admin) probeGroup(ctx context.Context, group string) error {
 			return nil
 		case isDenied(err):
 			return groupDenied(group, err)
-		case !kerr.IsRetriable(err) || !sleep(ctx, backoff(failures)):
+		case !kerr.IsRetriable(err) || !pause.For(ctx, backoff(failures)):
 			return fmt.Errorf("reach the coordinator of group %q: %w", group, explain(err))
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 // logPatience is how long a read may make no progress. It outlasts the election of a
@@ -59,7 +60,7 @@ func patiently(ctx context.Context, attempt func() error) error {
 		if !mayPass || time.Since(began) > logPatience {
 			return err
 		}
-		if !sleep(ctx, backoff(failures)) {
+		if !pause.For(ctx, backoff(failures)) {
 			return ctx.Err()
 		}
 	}

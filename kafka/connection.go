@@ -115,13 +115,3 @@ func (c *connection) drop() {
 	c.abort()
 	c.Close()
 }
-
-// sleep reports false if ctx ended first.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

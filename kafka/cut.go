@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 // An epochEnd is a leader's word on an epoch: the latest one that its log has up
@@ -80,7 +81,7 @@ func (c *consumer) checkClaim(ctx context.Context, claim *claim) bool {
 	case err != nil:
 		c.Rewind(map[*driver.Assignment]int64{claim.Assignment: stored.Offset})
 		c.watch.fetchFailed(err)
-		sleep(ctx, backoff(2))
+		pause.For(ctx, backoff(2))
 	case misfit != nil:
 		if _, ok := c.restart(claim, stored.Offset); ok {
 			c.sub.Report(checkpointDiscarded(tp, stored.Offset, misfit))

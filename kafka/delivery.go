@@ -11,6 +11,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/pause"
 	"github.com/hearken-go/hearken/internal/wire"
 )
 
@@ -105,7 +106,7 @@ func (d *delivery) send(ctx context.Context, run []parcel, alone bool) []error {
 			return errs
 		}
 		client.ForceMetadataRefresh()
-		sleep(ctx, backoff(1))
+		pause.For(ctx, backoff(1))
 	}
 }
 
@@ -140,7 +141,7 @@ func (d *delivery) retries(ctx context.Context, parcel *parcel, err error, wasAl
 	case errors.Is(err, errBystander):
 		return true
 	case parcel.Partition != nil && parcel.dest.grown && time.Since(parcel.dest.checked) < recheckAfter:
-		sleep(ctx, backoff(0)) // the client is still learning of the partition
+		pause.For(ctx, backoff(0)) // the client is still learning of the partition
 		return true
 	default:
 		err = fmt.Errorf("write to topic %q: %w", parcel.Topic, err)

@@ -10,6 +10,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 // A mishap is an error that a poll brought.
@@ -172,7 +173,7 @@ func (c *consumer) stumble(ctx context.Context, claim *claim, err error) {
 // ease keeps an error that comes back at once from making a busy loop.
 func (c *consumer) ease(ctx context.Context) {
 	if len(c.fetched) == 0 {
-		sleep(ctx, backoff(2))
+		pause.For(ctx, backoff(2))
 	}
 }
 

@@ -11,6 +11,8 @@ import (
 
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 const (
@@ -111,7 +113,7 @@ func (in *inbox) ends(ctx context.Context, topic *topicInfo) (map[topicPartition
 		switch {
 		case err == nil, isDenied(err), in.admin.client.Context().Err() != nil:
 			return ends, err
-		case !sleep(ctx, backoff(failures)):
+		case !pause.For(ctx, backoff(failures)):
 			return nil, fmt.Errorf("%w: %w", ctx.Err(), err)
 		}
 	}
@@ -166,14 +168,14 @@ func (in *inbox) receive() {
 			}
 		})
 		if fetches.Empty() {
-			sleep(life, backoff(0)) // only errors, which may come back at once
+			pause.For(life, backoff(0)) // only errors, which may come back at once
 		}
 	}
 }
 
 // watch follows topics that have grown or been deleted. What fails is tried again.
 func (in *inbox) watch() {
-	for life := in.conn.Context(); sleep(life, inboxInterval); {
+	for life := in.conn.Context(); pause.For(life, inboxInterval); {
 		if in.pending.none() {
 			continue
 		}

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -24,6 +25,7 @@ type link struct {
 	mu          sync.Mutex
 	conns       []net.Conn
 	down, muted bool
+	open        atomic.Int32 // connections that the client has yet to close
 }
 
 func (l *link) dial(ctx context.Context, network, address string) (net.Conn, error) {
@@ -37,7 +39,8 @@ func (l *link) dial(ctx context.Context, network, address string) (net.Conn, err
 		return nil, err
 	}
 	l.conns = append(l.conns, conn)
-	return linkConn{conn, l}, nil
+	l.open.Add(1)
+	return linkConn{conn, l, sync.OnceFunc(func() { l.open.Add(-1) })}, nil
 }
 
 // setDown closes every connection, and says whether new ones fail.
@@ -59,7 +62,13 @@ func (l *link) mute() {
 
 type linkConn struct {
 	net.Conn
-	link *link
+	link       *link
+	noteClosed func()
+}
+
+func (c linkConn) Close() error {
+	c.noteClosed()
+	return c.Conn.Close()
 }
 
 func (c linkConn) Write(b []byte) (int, error) {
@@ -95,7 +104,6 @@ func TestStopWithASilentBrokerIsOnTimeAndLeavesNoGoroutine(t *testing.T) {
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		topic, group, network := c.Topic(t, 1), newGroup(), &link{}
 		c.Fill(t, topic, 0, 1)
-		c.Committed(t, group, topic, 0) // opens the test's own connections
 		before := goleak.IgnoreCurrent()
 		m := newMember(t, group, topic, poison)
 		m.Grace = 100 * time.Millisecond
@@ -108,7 +116,13 @@ func TestStopWithASilentBrokerIsOnTimeAndLeavesNoGoroutine(t *testing.T) {
 		if took := time.Since(began); took > 3*time.Second {
 			t.Errorf("stopping took %v", took)
 		}
-		goleak.VerifyNone(t, before, goleak.IgnoreAnyFunction("github.com/twmb/franz-go/pkg/kfake.(*clientConn).read.func1"))
+		// The test's own client connects when it likes, so the fake's side of a connection tells nothing.
+		const served = "github.com/twmb/franz-go/pkg/kfake.(*clientConn)."
+		goleak.VerifyNone(t, before, goleak.IgnoreAnyFunction(served+"read"),
+			goleak.IgnoreAnyFunction(served+"read.func1"), goleak.IgnoreAnyFunction(served+"write"))
+		if open := network.open.Load(); open != 0 {
+			t.Errorf("%d connections are still open", open)
+		}
 	})
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 // scoutInterval is the longest time between searches for the topics of a pattern.
@@ -47,7 +48,7 @@ func (s *scout) markLate(ctx context.Context, sources []*source) error {
 }
 
 func (s *scout) run(ctx context.Context) {
-	for sleep(ctx, min(scoutInterval, option[time.Duration](s.team.lead().conn.Client, kgo.MetadataMaxAge))) {
+	for pause.For(ctx, min(scoutInterval, option[time.Duration](s.team.lead().conn.Client, kgo.MetadataMaxAge))) {
 		s.search(ctx)
 	}
 }

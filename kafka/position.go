@@ -9,6 +9,7 @@ import (
 
 	"github.com/hearken-go/hearken/driver"
 	"github.com/hearken-go/hearken/internal/checkpoint"
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 // A storedOffset is what the group has committed for a partition.
@@ -62,7 +63,7 @@ func (c *consumer) position(ctx context.Context, partitions []topicPartition, st
 		if failures >= 2 {
 			c.watch.placing(err)
 		}
-		if !sleep(ctx, backoff(failures)) {
+		if !pause.For(ctx, backoff(failures)) {
 			c.watch.placing(nil)
 			return nil, ctx.Err()
 		}

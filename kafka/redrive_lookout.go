@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/pause"
 	"github.com/hearken-go/hearken/internal/wire"
 )
 
@@ -40,7 +41,7 @@ type post struct {
 func newLookout(t *team) *lookout { return &lookout{team: t, posts: map[string]*post{}} }
 
 func (l *lookout) run(ctx context.Context) {
-	for awake := true; awake; awake = sleep(ctx, lookoutInterval) {
+	for awake := true; awake; awake = pause.For(ctx, lookoutInterval) {
 		if l.assignPosts() || time.Since(l.surveyed) > calmInterval {
 			l.survey(ctx)
 		}

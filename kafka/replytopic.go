@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
+
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 const (
@@ -73,7 +75,7 @@ func (p *producer) missingReplyTopics(ctx context.Context, parcels []parcel) map
 			p.gone.add(missing)
 			break
 		}
-		if !sleep(ctx, backoff(min(failures, 4))) {
+		if !pause.For(ctx, backoff(min(failures, 4))) {
 			return nil
 		}
 	}

@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net"
 	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 // settings are a [Broker]'s fields, checked, and what its options amount to.
@@ -50,8 +51,7 @@ func tuning() []kgo.Opt {
 
 // backoff starts low because most retries follow a new topic or a moved leader.
 func backoff(failures int) time.Duration {
-	wait := min(20*time.Millisecond<<min(max(failures, 0), 7), 2*time.Second)
-	return wait - rand.N(wait/4)
+	return pause.Doubling(20*time.Millisecond, failures, 2*time.Second)
 }
 
 // Values that nobody would choose, to tell whether the user chose one.

@@ -8,13 +8,14 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 // A patrol finds strays that appear after the start, as when a canary with another delay is withdrawn.
 type patrol struct{ team *team }
 
 func (p patrol) run(ctx context.Context) {
-	for sleep(ctx, option[time.Duration](p.team.lead().conn.Client, kgo.MetadataMaxAge)) {
+	for pause.For(ctx, option[time.Duration](p.team.lead().conn.Client, kgo.MetadataMaxAge)) {
 		p.team.extend(ctx, p.search(ctx)...)
 	}
 }

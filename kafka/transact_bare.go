@@ -7,6 +7,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 // A txnIdentity is what the broker fences a transaction's requests by.
@@ -44,7 +46,7 @@ func (b *bareTxn) ready(ctx context.Context, client *kgo.Client) error {
 			b.producerID, b.epoch, b.started, b.open = resp.ProducerID, resp.ProducerEpoch, true, false
 			return nil
 		}
-		if !isAny(err, kerr.ConcurrentTransactions) || !sleep(ctx, backoff(min(failures, 2))) {
+		if !isAny(err, kerr.ConcurrentTransactions) || !pause.For(ctx, backoff(min(failures, 2))) {
 			return startError(b.id, err)
 		}
 	}

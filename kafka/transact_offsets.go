@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 // rejoinPatience is how long a transaction stays open for its member to learn of a new generation.
@@ -57,7 +58,7 @@ func (s share) send(ctx context.Context, client *kgo.Client, txn txnIdentity) er
 			return nil
 		}
 		mayPass := isStaleGeneration(err) || isAny(err, kerr.RebalanceInProgress, kerr.ConcurrentTransactions) || kerr.IsRetriable(err)
-		if !mayPass || time.Since(began) > rejoinPatience || !sleep(ctx, backoff(min(failures, 2))) {
+		if !mayPass || time.Since(began) > rejoinPatience || !pause.For(ctx, backoff(min(failures, 2))) {
 			s.member.shrinkCheckpoints(err, s.entries)
 			return s.member.explainCommit(err)
 		}

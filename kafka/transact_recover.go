@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 // startOver has every partition assigned anew, at what the broker has committed. It does not block.
@@ -83,7 +84,7 @@ func persist(ctx context.Context, try func() error) error {
 		if last == nil || ctx.Err() == nil {
 			last = err
 		}
-		if !sleep(ctx, backoff(min(failures, 5))) {
+		if !pause.For(ctx, backoff(min(failures, 5))) {
 			return last
 		}
 	}

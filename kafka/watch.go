@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 const (
@@ -57,7 +58,7 @@ func (w *watch) run(ctx context.Context) {
 			case <-ctx.Done():
 			}
 		}
-		if !sleep(ctx, troubleInterval) {
+		if !pause.For(ctx, troubleInterval) {
 			return
 		}
 		err := w.withCause(w.check(ctx))

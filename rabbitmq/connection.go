@@ -8,12 +8,13 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"math/rand/v2"
 	"net"
 	"strings"
 	"time"
 
 	amqp "github.com/rabbitmq/amqp091-go"
+
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 const (
@@ -166,9 +167,7 @@ func (c *connection) shut(ctx context.Context) {
 	c.sever()
 }
 
-// backoff is the wait after so many failures in a row: from 100 ms, doubling to 5 s,
-// with jitter so that clients do not come back all at once.
+// backoff is the wait after so many failures in a row.
 func backoff(failures int) time.Duration {
-	wait := min(100*time.Millisecond<<min(max(failures-1, 0), 6), 5*time.Second)
-	return wait - rand.N(wait/4)
+	return pause.Doubling(100*time.Millisecond, failures-1, 5*time.Second)
 }

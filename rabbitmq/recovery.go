@@ -12,6 +12,7 @@ import (
 	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/hearken-go/hearken/driver"
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 const (
@@ -62,7 +63,7 @@ func (c *consumer) follow(ctx context.Context, conn *connection, src *source, f 
 			return
 		}
 		src.down = true
-		if !c.survives(src.queue, downMessage(err), err) || conn.IsClosed() || !sleep(ctx, backoff(failures)) {
+		if !c.survives(src.queue, downMessage(err), err) || conn.IsClosed() || !pause.For(ctx, backoff(failures)) {
 			return
 		}
 		if f, err = nil, c.declare(ctx, conn, src.queue); err == nil {
@@ -119,7 +120,7 @@ func (c *consumer) assign(feeds ...*feed) {
 // reconnect returns a new connection with the declarations applied, or nil if the
 // listener is ending.
 func (c *consumer) reconnect() *connection {
-	for failures := 1; sleep(c.live, backoff(failures)); failures++ {
+	for failures := 1; pause.For(c.live, backoff(failures)); failures++ {
 		conn, err := c.dial(c.live)
 		if err == nil {
 			if err = c.declare(c.live, conn); err == nil {
@@ -153,14 +154,4 @@ func downMessage(err error) string {
 		return `a message was held past the broker's time-out, and will be read again: raise "consumer-timeout" in the queue's policy, or set Listener.Timeout`
 	}
 	return "not consuming this queue, and will try again"
-}
-
-// sleep reports whether the wait passed before ctx ended.
-func sleep(ctx context.Context, wait time.Duration) bool {
-	select {
-	case <-time.After(wait):
-		return ctx.Err() == nil
-	case <-ctx.Done():
-		return false
-	}
 }

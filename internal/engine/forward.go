@@ -6,10 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/hearken-go/hearken/driver"
 	"github.com/hearken-go/hearken/internal/fault"
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 // forwarder gets writes confirmed (I6). Each destination has one wave of writes in
@@ -177,12 +177,7 @@ func (e *Engine) deliver(d *destination) {
 		d.failures, d.err = d.failures+1, err
 		e.mayHaveWork = e.mayHaveWork || e.isolating > 0
 		e.changed.Broadcast()
-		e.unlocked(func() {
-			select {
-			case <-time.After(brokerBackoff(d.failures)):
-			case <-e.base.Done():
-			}
-		})
+		e.unlocked(func() { pause.For(e.base, brokerBackoff(d.failures)) })
 	}
 }
 

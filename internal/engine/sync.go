@@ -3,6 +3,8 @@ package engine
 import (
 	"sync"
 	"time"
+
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 // Lock takes the engine's lock.
@@ -95,7 +97,7 @@ func (e *Engine) await(cond *sync.Cond, deadline time.Time, done func() bool) bo
 
 // brokerBackoff is the wait after the given number of failed writes or commits in a row.
 func brokerBackoff(failures int) time.Duration {
-	return min(50*time.Millisecond<<min(failures, 10), 5*time.Second)
+	return pause.Doubling(50*time.Millisecond, failures, 5*time.Second)
 }
 
 // brokerTimeout is the deadline of one write or commit (I6).

@@ -5,9 +5,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -16,6 +14,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/sasl/scram"
+
+	"github.com/hearken-go/hearken/internal/scripttest"
 )
 
 // A Locked is a cluster of one test's own, with TLS, SCRAM and an authorizer. Its
@@ -63,31 +63,13 @@ func LockedFake(t testing.TB, opts ...kfake.Opt) *Locked {
 func lockedReal(t *testing.T) *Locked {
 	t.Helper()
 	keystore, trust := selfSigned(t)
-	dir, password := t.TempDir(), rand.Text()
-	file := filepath.Join(dir, "keystore.pem")
+	file, password := filepath.Join(t.TempDir(), "keystore.pem"), rand.Text()
 	if err := os.WriteFile(file, keystore, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	root := output(t, exec.Command("go", "list", "-m", "-f", "{{.Dir}}", "github.com/hearken-go/hearken"))
-	script := func(verb string) string {
-		cmd := exec.Command(filepath.Join(root, "scripts", "brokers", "kafka.sh"), verb, dir)
-		// A fixed port is the shared broker's.
-		cmd.Env = append(cmd.Environ(), "KAFKA_PORT=", "KAFKA_KEYSTORE="+file, "KAFKA_PASSWORD="+password)
-		return output(t, cmd)
-	}
-	t.Cleanup(func() { script("stop") })
-	return &Locked{connect(t, []string{script("start")}, trust, Login("admin", password)), trust}
-}
-
-func output(t testing.TB, cmd *exec.Cmd) string {
-	t.Helper()
-	var complaints strings.Builder
-	cmd.Stderr = &complaints
-	printed, err := cmd.Output()
-	if err != nil {
-		t.Fatalf("%s: %v\n%s%s", cmd, err, printed, &complaints)
-	}
-	return strings.TrimSpace(string(printed))
+	// A fixed port is the shared broker's.
+	process := scripttest.Start(t, "kafka", "KAFKA_PORT=", "KAFKA_KEYSTORE="+file, "KAFKA_PASSWORD="+password)
+	return &Locked{connect(t, []string{process.Address}, trust, Login("admin", password)), trust}
 }
 
 // Login is the option that presents a password to a locked cluster.

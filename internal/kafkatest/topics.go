@@ -135,7 +135,12 @@ func (c *Cluster) Truncate(t testing.TB, topic string, partition int32, below in
 // Committed returns the group's stored offset, or -1, and its metadata.
 func (c *Cluster) Committed(t testing.TB, group, topic string, partition int32) (offset int64, metadata string) {
 	t.Helper()
-	offsets, err := c.Admin.FetchOffsets(t.Context(), group)
+	var offsets kadm.OffsetResponses
+	var err error
+	Eventually(t, "the coordinator of "+group, func() bool { // a new cluster has none at first
+		offsets, err = c.Admin.FetchOffsets(t.Context(), group)
+		return !kerr.IsRetriable(err)
+	})
 	if err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		t.Fatalf("fetch the offsets of %s: %v", group, err)
 	}
