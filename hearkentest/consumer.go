@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"maps"
-	"regexp"
 	"slices"
 
 	"github.com/hearken-go/hearken/driver"
@@ -17,10 +16,10 @@ type consumer struct {
 	sub   driver.Subscription
 	group *group
 
-	sources []string       // the topics that it was given, and those that it has matched
-	late    []string       // those that appeared after it began, to which no start position applies
-	pattern *regexp.Regexp // nil if it has none
-	tried   int            // how many of the broker's topics the pattern has been tried on
+	sources []string      // the topics that it was given, and those that it has matched
+	late    []string      // those that appeared after it began, to which no start position applies
+	pattern *wire.Pattern // nil if it has none
+	tried   int           // how many of the broker's topics the pattern has been tried on
 
 	retries  map[string]*retrySource // by the name of the retry topic
 	redrives map[string]*wire.Chain  // by the name of the redrive topic
@@ -59,7 +58,7 @@ func (b *Broker) subscribe(ctx context.Context, sub driver.Subscription) (*consu
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	c := &consumer{connection: connection{broker: b}, sub: sub, pattern: longest(sub.Pattern), retries: map[string]*retrySource{}, redrives: map[string]*wire.Chain{}}
+	c := &consumer{connection: connection{broker: b}, sub: sub, pattern: wire.NewPattern(sub, nil), retries: map[string]*retrySource{}, redrives: map[string]*wire.Chain{}}
 	var (
 		events []driver.Event
 		err    error

@@ -123,7 +123,7 @@ func (r *Run) address(out *hearken.Outgoing) {
 			r.t.Fatalf("hearkentest: Deliver: listener %q reads %v, not that partition of %q; for others use Broker.Publish", r.name, c.sub.Partitions, out.Topic)
 		}
 		out.Partition = new(c.sub.Partitions[i].ID)
-	case !slices.Contains(c.sources, out.Topic) && !c.discovers(out.Topic):
+	case !slices.Contains(c.sources, out.Topic) && !c.pattern.Adds(out.Topic):
 		r.t.Fatalf("hearkentest: Deliver: listener %q reads %q, not %q; for other topics use Broker.Publish", r.name, c.sources, out.Topic)
 	}
 }

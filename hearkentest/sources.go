@@ -4,23 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/hearken-go/hearken/driver"
 	"github.com/hearken-go/hearken/internal/wire"
 )
-
-// longest copies a pattern so that it finds the whole of a name if it can. Nil stays nil.
-func longest(pattern *regexp.Regexp) *regexp.Regexp {
-	if pattern == nil {
-		return nil
-	}
-	copied := *pattern
-	copied.Longest()
-	return &copied
-}
 
 // declare creates the topics that the subscription names, and finds those that it matches.
 func (c *consumer) declare() (created []driver.Event, err error) {
@@ -82,7 +70,7 @@ func (c *consumer) behind() bool { return c.pattern != nil && c.tried < len(c.br
 func (c *consumer) newMatches() []string {
 	names := slices.Clone(c.broker.names[c.tried:])
 	c.tried += len(names)
-	return slices.DeleteFunc(names, func(name string) bool { return !c.discovers(name) })
+	return slices.DeleteFunc(names, func(name string) bool { return !c.pattern.Adds(name) })
 }
 
 // discover takes on the new topics that the pattern matches.
@@ -96,26 +84,6 @@ func (c *consumer) discover() {
 		if err != nil {
 			c.sub.Fail(err)
 		}
-	})
-}
-
-// discovers reports whether the pattern makes the topic a source.
-func (c *consumer) discovers(name string) bool { return c.matches(name) && !c.writesFailuresTo(name) }
-
-func (c *consumer) matches(name string) bool {
-	return c.pattern != nil && name != "" && c.pattern.FindString(name) == name
-}
-
-// writesFailuresTo goes by names, since the topic's source may not be read yet.
-func (c *consumer) writesFailuresTo(name string) bool {
-	name = strings.TrimSuffix(name, wire.LedgerTopic(""))
-	source, isDeadLetter := strings.CutSuffix(name, wire.DeadLetterTopic(""))
-	if name == c.sub.DeadLetter || isDeadLetter && (c.matches(source) || slices.Contains(c.sub.Topics, source)) {
-		return true
-	}
-	return slices.ContainsFunc(slices.Concat(c.sub.Topics, c.broker.names), func(source string) bool {
-		_, isRetry := wire.Chain{Group: c.sub.Group, Topic: source}.Stray(name) // with no delays, every one is a stray
-		return isRetry || name == wire.RedriveTopic(c.sub.Group, source)
 	})
 }
 

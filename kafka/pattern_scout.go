@@ -10,6 +10,7 @@ import (
 
 	"github.com/hearken-go/hearken/driver"
 	"github.com/hearken-go/hearken/internal/pause"
+	"github.com/hearken-go/hearken/internal/wire"
 )
 
 // scoutInterval is the longest time between searches for the topics of a pattern.
@@ -18,19 +19,20 @@ const scoutInterval = 5 * time.Second
 // A scout has a team read the topics that its pattern matches.
 type scout struct {
 	team    *team
-	pattern *pattern
+	pattern *wire.Pattern
 	unready map[string]bool // topics that could not be provisioned, which has been reported
 }
 
 func newScout(t *team) *scout {
-	return &scout{team: t, pattern: newPattern(t.lead().sub, t.lead().set.spring), unready: map[string]bool{}}
+	return &scout{team: t, pattern: wire.NewPattern(t.lead().sub, t.lead().set.spring.names()), unready: map[string]bool{}}
 }
 
 func (s *scout) matching(ctx context.Context) ([]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, setupPatience)
 	defer cancel()
 	topics, err := s.team.lead().admin.list(ctx)
-	return s.pattern.among(topics), err
+	slices.Sort(topics)
+	return slices.DeleteFunc(topics, func(topic string) bool { return !s.pattern.Adds(topic) }), err
 }
 
 // markLate marks the matched sources that came after the group began. Another member may

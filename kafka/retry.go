@@ -25,16 +25,14 @@ type SpringRetry struct {
 
 // chain is the way of a topic's failed records. s is nil for Hearken's own names.
 func (s *SpringRetry) chain(sub driver.Subscription, topic string) *wire.Chain {
-	chain := &wire.Chain{Group: sub.Group, Topic: topic, Delays: sub.Later}
-	if s != nil {
-		chain.Spring = &wire.SpringNames{
-			ByIndex:          s.ByIndex,
-			MultipleTopics:   s.MultipleTopics,
-			RetrySuffix:      s.RetrySuffix,
-			DeadLetterSuffix: s.DeadLetterSuffix,
-		}
+	return &wire.Chain{Group: sub.Group, Topic: topic, Delays: sub.Later, Spring: s.names()}
+}
+
+func (s *SpringRetry) names() *wire.SpringNames {
+	if s == nil {
+		return nil
 	}
-	return chain
+	return &wire.SpringNames{ByIndex: s.ByIndex, MultipleTopics: s.MultipleTopics, RetrySuffix: s.RetrySuffix, DeadLetterSuffix: s.DeadLetterSuffix}
 }
 
 // A retryTopic is where the records of a chain wait out one delay.
