@@ -1,6 +1,8 @@
 package kafka_test
 
 import (
+	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"slices"
 	"strings"
@@ -72,7 +74,7 @@ func TestWrongTLSOrCredentials(t *testing.T) {
 		want string
 	}{
 		"no TLS":          {[]kgo.Opt{login(password)}, "kgo.DialTLSConfig"},
-		"unknown CA":      {[]kgo.Opt{kgo.DialTLS(), login(password)}, "RootCAs"},
+		"unknown CA":      {[]kgo.Opt{kgo.DialTLSConfig(&tls.Config{RootCAs: x509.NewCertPool()}), login(password)}, "RootCAs"},
 		"no credentials":  {[]kgo.Opt{trust}, "kgo.SASL"},
 		"wrong password":  {[]kgo.Opt{trust, login("hunter2")}, "kgo.SASL"},
 		"wrong mechanism": {[]kgo.Opt{trust, kgo.SASL(scram.Auth{User: "app", Pass: "hunter2"}.AsSha512Mechanism())}, "kgo.SASL"},
