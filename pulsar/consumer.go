@@ -27,11 +27,11 @@ type consumer struct {
 	live    context.Context // ends when Close is called
 	stop    context.CancelFunc
 	running sync.WaitGroup // goroutines that may wait for the broker
-	telling sync.WaitGroup // the one that calls the engine
+	telling sync.WaitGroup // those that call the engine
 
-	mu      sync.Mutex // also guards what changes in feeds, links and terms
+	mu      sync.Mutex // also guards what changes in feeds, seats, links and terms
 	terms   map[*driver.Assignment]*term
-	down    int            // feeds with no link
+	down    int            // feeds that cannot be read
 	events  []driver.Event // not yet reported
 	changed signal         // wakes announce
 	arrived signal         // wakes Fetch
@@ -66,8 +66,8 @@ func newConsumer(set *settings, sub driver.Subscription, client pulsar.Client) *
 	return c
 }
 
-// Traits tells the engine that there is no marker, and that acks must be prompt: a partition
-// moves with no warning, and what is unacknowledged then runs again.
+// Traits tells the engine that there is no marker, and that acks must be prompt: a connection
+// breaks with no warning, and what is unacknowledged then runs again.
 func (*consumer) Traits() driver.Traits {
 	return driver.Traits{AckEvery: 5 * time.Millisecond, NoMarker: true}
 }

@@ -13,10 +13,15 @@ type term struct {
 	link       *link
 	ledger     ledger
 
-	first, latest place // of the messages that have come; kept on Failover only
-
 	announced, paused bool
-	ending            ending
+	ending, told      ending        // as it is, and as the engine has heard
+	released          chan struct{} // closed when the engine has let go
+}
+
+func newTerm(l *link) *term {
+	f := l.feed
+	a := &driver.Assignment{Topic: f.source.topic, Partition: f.partition, Internal: f.source.on != nil, Stored: driver.At(f.next)}
+	return &term{assignment: a, link: l, released: make(chan struct{})}
 }
 
 // An ending is why a term is over.
@@ -24,41 +29,39 @@ type ending uint8
 
 const (
 	lasting ending = iota
-	moved          // to another member; the link still takes acks
+	moved          // to another member, who waits for the last acks
 	lost           // with its link
 )
 
-// begin gives a link a term, unless it has one. The caller holds the lock.
-func (c *consumer) begin(l *link) {
-	if l.term != nil || l.severed {
-		return
-	}
-	f := l.feed
-	a := &driver.Assignment{Topic: f.source.topic, Partition: f.partition, Internal: f.source.on != nil, Stored: driver.At(f.next)}
-	l.term = &term{assignment: a, link: l, latest: nowhere}
-	c.terms[a] = l.term
+func (c *consumer) begin(t *term) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.terms[t.assignment] = t
 	c.changed.raise()
 }
 
-// end ends a link's term, if it has one. The caller holds the lock.
-func (c *consumer) end(l *link, why ending) {
-	if l.term == nil {
-		return
-	}
-	l.term.ending, l.term = why, nil
-	l.room.raise()
+// end ends a term. One that has moved can still be lost.
+func (c *consumer) end(t *term, why ending) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	t.ending = max(t.ending, why)
 	c.changed.raise()
+}
+
+// release forgets a term. The caller holds the lock.
+func (c *consumer) release(t *term) {
+	delete(c.terms, t.assignment)
+	close(t.released)
 }
 
 const (
-	// gatherTime lets the broker's notices of one rebalance, a partition each, all arrive. One
-	// that missed a Revoke would stay with the engine until that had returned.
+	// gatherTime lets partitions that come together be assigned together.
 	gatherTime = 20 * time.Millisecond
 
 	noteEndEvery = time.Second
 )
 
-// announce tells the engine what happens, in order and with no lock held, until Close.
+// announce tells the engine what happens, with no lock held, until Close.
 func (c *consumer) announce(sink driver.Sink) {
 	sink.Assign(nil) // a standby member has joined too
 	ticker := time.NewTicker(noteEndEvery)
@@ -107,30 +110,32 @@ func (c *consumer) takeNews() (n news) {
 				n.begun = append(n.begun, a)
 			}
 		case !t.announced:
-			delete(c.terms, a)
+			c.release(t)
+		case t.ending == t.told:
 		case t.ending == moved:
-			n.moved = append(n.moved, a)
+			t.told, n.moved = moved, append(n.moved, a)
 		case t.ending == lost:
-			n.lost = append(n.lost, a)
-			delete(c.terms, a)
+			t.told, n.lost = lost, append(n.lost, a)
 		}
 	}
 	return n
 }
 
-// tell ends assignments before it makes any, since a partition may be among both.
+// tell waits for no ending, since each may take all of Grace. A partition's next term begins
+// only when its last is released, so the engine still hears of each partition in order.
 func (c *consumer) tell(sink driver.Sink, n news) {
-	if len(n.lost) > 0 {
-		sink.Lose(n.lost)
+	endEach := func(assignments []*driver.Assignment, end func([]*driver.Assignment)) {
+		for _, a := range assignments {
+			c.telling.Go(func() {
+				end([]*driver.Assignment{a})
+				c.change(a, c.release)
+			})
+		}
 	}
+	endEach(n.lost, sink.Lose)
+	endEach(n.moved, sink.Revoke)
 	for _, event := range n.events {
 		c.sub.Report(event)
-	}
-	if len(n.moved) > 0 {
-		sink.Revoke(n.moved)
-	}
-	for _, a := range n.moved {
-		c.change(a, func(*term) { delete(c.terms, a) })
 	}
 	if len(n.begun) > 0 {
 		sink.Assign(n.begun)

@@ -22,92 +22,43 @@ type feed struct {
 
 var errSevered = errors.New("the connection was lost, or the broker closed the consumer")
 
-// follow reads a partition until Close, over one link after another.
-func (c *consumer) follow(f *feed, l *link) {
-	for l != nil {
-		err := c.pump(l)
-		l.sever()
-		if c.live.Err() != nil {
-			l.close()
-			return
+// A tie is a feed's part in its subscription, for as long as one connection lasts: a [seat] if
+// the partition is read in order, and otherwise a [link].
+type tie interface {
+	// serve reads until the connection fails or Close is called.
+	serve() error
+	close()
+}
+
+func (c *consumer) open(f *feed) (tie, error) {
+	if f.source.kind == pulsar.Shared {
+		return c.openLink(f, pulsar.Shared)
+	}
+	return c.takeSeat(f)
+}
+
+// follow reads a partition until Close, over one tie after another.
+func (c *consumer) follow(f *feed, t tie) {
+	for ; t != nil; t = c.reopen(f) {
+		if err := t.serve(); c.live.Err() == nil {
+			c.noteDown(f, err)
 		}
-		c.noteDown(f, err)
-		l.close()
-		l = c.reopen(f)
+		t.close()
 	}
 }
 
-// reopen tries for a link until it has one, or returns nil at Close.
-func (c *consumer) reopen(f *feed) *link {
+// reopen tries for a tie until it has one, or returns nil at Close.
+func (c *consumer) reopen(f *feed) tie {
 	const firstWait, longestWait = 100 * time.Millisecond, 5 * time.Second
 	for delay := firstWait; c.wait(delay); delay = min(2*delay, longestWait) {
-		l, err := c.open(f)
+		t, err := c.open(f)
 		if err == nil {
 			c.noteUp(f)
-			return l
+			return t
 		}
 		c.noteDown(f, err)
 	}
 	return nil
-}
-
-// pump moves messages from the client to the ledger while that has room, until the link
-// fails or Close is called.
-func (c *consumer) pump(l *link) error {
-	for {
-		var messages <-chan pulsar.ConsumerMessage
-		if c.hasRoom(l) {
-			messages = l.native.Chan()
-		}
-		select {
-		case m := <-messages:
-			if unwanted := c.receive(l, m.Message); unwanted {
-				if err := l.ack(c.live, []pulsar.MessageID{m.ID()}); err != nil {
-					return err
-				}
-			}
-		case <-l.room:
-		case <-l.broken:
-			return errSevered
-		case <-c.live.Done():
-			return c.live.Err()
-		}
-	}
-}
-
-// hasRoom is true of a link with no term, so that the client's queue is emptied for the next.
-func (c *consumer) hasRoom(l *link) bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return l.term == nil || !l.term.ledger.fills(c.window)
-}
-
-// receive enters a message in its term's ledger, or reports that it is to be acknowledged unseen.
-func (c *consumer) receive(l *link, m pulsar.Message) (unwanted bool) {
-	f := l.feed
-	// Only this goroutine changes f.next, so it may read it with no lock.
-	record, history, ok := recordOf(m, f.source.topic, f.partition, f.next, f.source.on)
-	r := &receipt{offset: f.next, id: m.ID(), record: record}
-	if f.source.on != nil {
-		r.history = new(history)
-	}
-
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !l.admit(m) {
-		return false
-	}
-	if !ok {
-		return true
-	}
-	l.term.ledger.add(r)
-	f.next++
-	if l.term.announced {
-		c.arrived.raise()
-	} else {
-		c.changed.raise()
-	}
-	return false
 }
 
 func (c *consumer) noteDown(f *feed, err error) {

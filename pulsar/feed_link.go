@@ -1,8 +1,7 @@
 package pulsar
 
 import (
-	"cmp"
-	"slices"
+	"errors"
 	"sync"
 	"time"
 
@@ -10,39 +9,36 @@ import (
 	"github.com/apache/pulsar-client-go/pulsar/backoff"
 )
 
-// A link is the client's consumer of one partition, for as long as its first connection lasts.
-// The client would reconnect in silence, though another member may have had the partition
-// meanwhile, so it is forbidden to and a new link is made instead.
+// A link is the client's consumer of one partition, for one term. It is Shared or Exclusive.
 type link struct {
 	owner  *consumer
 	feed   *feed
 	native pulsar.Consumer
-	user   pulsar.ConsumerEventListener // may be nil
+	term   *term
 
 	// calling keeps an ack from overlapping the close, which would leave it waiting for ever.
 	calling sync.Mutex
 
-	room   signal        // wakes pump
-	broken chan struct{} // closed when severed is set
-
-	severed bool
-	term    *term // nil while another member has the partition
-
-	early pulsar.MessageID // of a message that came with no term, if any
-
-	// queued has the term that each message in the client's queue came in, on Failover.
-	queued map[pulsar.Message]*term
+	room   signal // wakes serve
+	broken signal
+	latest place // of the messages that have come
 }
 
 func newLink(c *consumer, f *feed) *link {
-	return &link{owner: c, feed: f, room: newSignal(), broken: make(chan struct{}), queued: map[pulsar.Message]*term{}}
+	l := &link{owner: c, feed: f, room: newSignal(), broken: newSignal(), latest: nowhere}
+	l.term = newTerm(l)
+	return l
 }
 
 // shortestQueue keeps a small Buffer from costing a round trip for every message.
 const shortestQueue = 16
 
-func (c *consumer) open(f *feed) (*link, error) {
-	options, err := c.set.consumerOptions(pulsar.ConsumerOptions{
+// dial subscribes to a partition with the user's options, as adapt leaves them.
+//
+// The client would reconnect in silence, though another member may have had the partition
+// meanwhile. So it is forbidden to, and calls sever instead.
+func (c *consumer) dial(f *feed, sever func(), adapt func(*pulsar.ConsumerOptions)) (pulsar.Consumer, error) {
+	o, err := c.set.consumerOptions(pulsar.ConsumerOptions{
 		Topic:                       f.name,
 		SubscriptionName:            c.sub.Group,
 		Name:                        c.name,
@@ -54,135 +50,122 @@ func (c *consumer) open(f *feed) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := newLink(c, f)
-	l.hook(&options)
-	l.native, err = acquire(c.live, func() (pulsar.Consumer, error) { return c.client.Subscribe(options) }, pulsar.Consumer.Close)
-	if err != nil {
-		l.sever()
-		return nil, subscribeError(c.sub.Group, f.name, err)
-	}
-	if f.source.kind == pulsar.Shared {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.begin(l)
-	}
-	return l, nil
-}
-
-// hook makes the client tell the link what becomes of it.
-func (l *link) hook(o *pulsar.ConsumerOptions) {
-	o.MessageChannel = make(chan pulsar.ConsumerMessage, min(l.owner.window.records, 64))
 	// The client's one sign of a lost connection is that it asks for a policy to reconnect by.
 	o.MaxReconnectToBroker = new(uint(0))
 	o.BackOffPolicyFunc = func() backoff.Policy {
-		l.sever()
+		sever()
 		return backoff.NewDefaultBackoff()
 	}
-	if o.Type == pulsar.Failover {
-		l.user, o.EventListener = o.EventListener, l
-		o.Interceptors = append(slices.Clip(o.Interceptors), l)
+	adapt(&o)
+	native, err := acquire(c.live, func() (pulsar.Consumer, error) { return c.client.Subscribe(o) }, pulsar.Consumer.Close)
+	if err != nil {
+		return nil, subscribeError(o.SubscriptionName, f.name, err)
 	}
+	return native, nil
+}
+
+// openLink subscribes, and begins the link's term.
+func (c *consumer) openLink(f *feed, kind pulsar.SubscriptionType) (l *link, err error) {
+	l = newLink(c, f)
+	l.native, err = c.dial(f, l.sever, func(o *pulsar.ConsumerOptions) {
+		o.Type = kind
+		o.MessageChannel = make(chan pulsar.ConsumerMessage, min(c.window.records, 64))
+	})
+	if err != nil {
+		return nil, err
+	}
+	c.begin(l.term)
+	return l, nil
 }
 
 // sever gives the link up, and its term with it.
 func (l *link) sever() {
-	l.owner.mu.Lock()
-	defer l.owner.mu.Unlock()
-	l.severLocked()
+	l.owner.end(l.term, lost)
+	l.broken.raise()
 }
 
-func (l *link) severLocked() {
-	if !l.severed {
-		l.severed = true
-		close(l.broken)
-		l.owner.end(l, lost)
-	}
-}
-
+// close returns once the engine has let go of the term, so that the partition can have another.
 func (l *link) close() {
 	l.calling.Lock()
-	defer l.calling.Unlock()
 	l.native.Close()
-}
-
-// BecameActive implements [pulsar.ConsumerEventListener].
-func (l *link) BecameActive(native pulsar.Consumer, topic string, partition int32) {
-	l.owner.mu.Lock()
-	l.owner.begin(l)
-	early := l.early
-	l.early = nil
-	l.owner.mu.Unlock()
-	// The broker may send before this notice. It then rewinds, but if it has reached the end
-	// it sends nothing again until asked. On Failover one nack asks for all.
-	if early != nil {
-		native.NackID(early)
-	}
-	if l.user != nil {
-		l.user.BecameActive(native, topic, partition)
+	l.calling.Unlock()
+	select {
+	case <-l.term.released:
+	case <-l.owner.live.Done():
 	}
 }
 
-// BecameInactive implements [pulsar.ConsumerEventListener].
-func (l *link) BecameInactive(native pulsar.Consumer, topic string, partition int32) {
-	l.owner.mu.Lock()
-	l.owner.end(l, moved)
-	l.owner.mu.Unlock()
-	if l.user != nil {
-		l.user.BecameInactive(native, topic, partition)
+// serve moves messages from the client to the ledger while that has room. It returns nil once a
+// term that has moved is released.
+func (l *link) serve() error {
+	for {
+		var messages <-chan pulsar.ConsumerMessage
+		if l.hasRoom() {
+			messages = l.native.Chan()
+		}
+		select {
+		case m := <-messages:
+			if err := l.receive(m.Message); err != nil {
+				l.sever()
+				return err
+			}
+		case <-l.room:
+		case <-l.term.released:
+			return l.fate()
+		case <-l.broken:
+			return errSevered
+		case <-l.owner.live.Done():
+			return l.owner.live.Err()
+		}
 	}
 }
 
-// BeforeConsume implements [pulsar.ConsumerInterceptor]. The client calls it as a message comes
-// off the wire, in order with the two above, whereas its queue may span several terms.
-func (l *link) BeforeConsume(m pulsar.ConsumerMessage) {
+func (l *link) fate() error {
 	l.owner.mu.Lock()
 	defer l.owner.mu.Unlock()
-	l.queued[m.Message] = l.term
-	if l.term == nil {
-		l.early = m.ID()
+	if l.term.ending == lost {
+		return errSevered
 	}
+	return nil
 }
 
-func (*link) OnAcknowledge(pulsar.Consumer, pulsar.MessageID)        {}
-func (*link) OnNegativeAcksSend(pulsar.Consumer, []pulsar.MessageID) {}
-
-// admit reports whether a message out of the client's queue is news to the current term.
-// The caller holds the lock.
-func (l *link) admit(m pulsar.Message) bool {
-	cameIn, noted := l.queued[m]
-	delete(l.queued, m)
-	if l.term == nil || noted && cameIn != l.term {
-		return false
-	}
-	if l.feed.source.kind == pulsar.Shared {
-		return true
-	}
-	t, at := l.term, placeOf(m.ID())
-	switch {
-	case t.latest == nowhere:
-		t.first = at
-	case t.first.after(at): // it should have run before those that the term has had
-		l.severLocked()
-		return false
-	case !at.after(t.latest):
-		// When members come and go the broker may start over though the partition stays
-		// here. What it repeats is in the ledger, or done.
-		return false
-	}
-	t.latest = at
-	return true
+func (l *link) hasRoom() bool {
+	l.owner.mu.Lock()
+	defer l.owner.mu.Unlock()
+	return l.term.ending == lasting && !l.term.ledger.fills(l.owner.window)
 }
 
-// A place is where a message lies in its partition.
-type place struct {
-	ledger, entry int64
-	index         int32 // in its batch
-}
+var errRewound = errors.New("the broker went back to an earlier message")
 
-var nowhere = place{ledger: -1}
+// receive enters a message in the ledger, or acknowledges one that is not for this listener.
+func (l *link) receive(m pulsar.Message) error {
+	c, f := l.owner, l.feed
+	// Only this goroutine changes f.next and l.latest, so it may read them with no lock.
+	record, history, wanted := recordOf(m, f.source.topic, f.partition, f.next, f.source.on)
+	r := &receipt{offset: f.next, id: m.ID(), record: record}
+	if f.source.on != nil {
+		r.history = new(history)
+	}
+	at := placeOf(r.id)
+	if f.source.kind != pulsar.Shared && !at.after(l.latest) {
+		// It may be a repeat or one that was passed over. A new link is right for both.
+		return errRewound
+	}
 
-func placeOf(id pulsar.MessageID) place { return place{id.LedgerID(), id.EntryID(), id.BatchIdx()} }
-
-func (p place) after(q place) bool {
-	return cmp.Or(cmp.Compare(p.ledger, q.ledger), cmp.Compare(p.entry, q.entry), cmp.Compare(p.index, q.index)) > 0
+	c.mu.Lock()
+	l.latest = at
+	if wanted {
+		l.term.ledger.add(r)
+		f.next++
+		if l.term.announced {
+			c.arrived.raise()
+		} else {
+			c.changed.raise()
+		}
+	}
+	c.mu.Unlock()
+	if !wanted {
+		return l.ack(c.live, []pulsar.MessageID{r.id})
+	}
+	return nil
 }

@@ -190,7 +190,7 @@ func (l *killLoad) startFeeding() (stop func()) {
 func (l *killLoad) awaitProgress(after string) {
 	l.t.Helper()
 	from := int(l.confirmed.Load())
-	l.await("progress after "+after, func() bool {
+	eventually(l.t, "progress after "+after, func() bool {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		delayed := 0
@@ -211,7 +211,7 @@ func (l *killLoad) wantNothingLost() {
 	defer func() {
 		l.t.Logf("%d of %d messages are missing: %v", len(missing), l.confirmed.Load(), missing[:min(len(missing), 20)])
 	}()
-	l.await("every message to end", func() bool {
+	eventually(l.t, "every message to end", func() bool {
 		dead := map[string]bool{}
 		for _, letter := range l.readAll(l.topic + "-dlt") {
 			dead[string(letter.Body)] = true
@@ -230,17 +230,17 @@ func (l *killLoad) wantNothingLost() {
 		}
 		return len(missing) == 0
 	})
-	l.await("every message to be acknowledged", func() bool { return l.backlog(killGroup, l.topic) == 0 })
+	eventually(l.t, "every message to be acknowledged", func() bool { return l.backlog(killGroup, l.topic) == 0 })
 }
 
-func (l *killLoad) await(what string, holds func() bool) {
-	l.t.Helper()
+func eventually(t *testing.T, what string, holds func() bool) {
+	t.Helper()
 	deadline, tick := time.After(killPatience), time.Tick(100*time.Millisecond)
 	for !holds() {
 		select {
 		case <-tick:
 		case <-deadline:
-			l.t.Fatalf("gave up waiting for %s", what)
+			t.Fatalf("gave up waiting for %s", what)
 		}
 	}
 }
