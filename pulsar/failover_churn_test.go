@@ -18,8 +18,9 @@ import (
 )
 
 const (
-	churnKeys = 32
-	churnSeed = 7
+	churnKeys    = 32
+	churnBacklog = 4000 // at most, so that a slow machine gets fewer messages
+	churnSeed    = 7
 
 	// failoverDelay is the broker's default activeConsumerFailoverDelayTimeMillis.
 	failoverDelay = time.Second
@@ -126,6 +127,17 @@ func (l *churnLoad) handle(member, number int) {
 	}
 }
 
+// makeRoom prepares for a message of each key, unless the members are too far behind.
+func (l *churnLoad) makeRoom() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(l.done)-l.distinct >= churnBacklog {
+		return false
+	}
+	l.done = append(l.done, make([]bool, churnKeys)...)
+	return true
+}
+
 // startFeeding publishes in batches. Its result ends that, and returns how many were sent.
 func (l *churnLoad) startFeeding() (stop func() int) {
 	producer, err := l.client.CreateProducer(native.ProducerOptions{Topic: l.topic, SendTimeout: -1})
@@ -138,9 +150,9 @@ func (l *churnLoad) startFeeding() (stop func() int) {
 	feeding.Go(func() {
 		defer producer.Close()
 		for pace := time.Tick(10 * time.Millisecond); ctx.Err() == nil; <-pace {
-			l.mu.Lock()
-			l.done = append(l.done, make([]bool, churnKeys)...)
-			l.mu.Unlock()
+			if !l.makeRoom() {
+				continue
+			}
 			for key := range churnKeys {
 				m := &native.ProducerMessage{Key: fmt.Sprint("key", key), Payload: []byte(strconv.Itoa(sent))}
 				feeding.Add(1)
