@@ -36,7 +36,7 @@ type archive struct {
 
 // Topics implements [driver.Archive].
 func (*archive) Topics(context.Context) ([]driver.ArchiveTopic, error) {
-	return nil, fmt.Errorf("pulsar: the client cannot list topics, so name one: %w", errors.ErrUnsupported)
+	return nil, fmt.Errorf("pulsar: a cluster's topics cannot be listed, so name one: %w", errors.ErrUnsupported)
 }
 
 // Scan implements [driver.Archive].
@@ -94,7 +94,7 @@ func (a *archive) Entries(ctx context.Context, topic string, routes []driver.Rou
 			}
 			return nil
 		})
-		if err != nil && !saysAny(err, "TopicNotFound") { // then nothing has been noted there
+		if err != nil && !errors.Is(err, errNoTopic) { // then nothing has been noted there
 			return from, err
 		}
 	}

@@ -52,8 +52,11 @@ type span struct {
 	first, last int64
 }
 
-// spansOf returns the whole of each partition.
+// spansOf returns the whole of each partition. It checks first, as a reader would create the topic.
 func (a *archive) spansOf(ctx context.Context, topic string) ([]span, error) {
+	if err := checkExists(ctx, a.client, topic); err != nil {
+		return nil, fmt.Errorf("pulsar: looking up %s: %w", topic, err)
+	}
 	names, err := partitionsOf(ctx, a.client, topic)
 	if err != nil {
 		return nil, fmt.Errorf("pulsar: looking up %s: %w", topic, err)

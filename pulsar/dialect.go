@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"regexp"
 	"slices"
 	"time"
 
@@ -55,19 +56,36 @@ type returnTopic struct {
 	wire.PulsarReturn
 }
 
-// returns lists the topics that the group reads besides its sources. The retry topic is among
-// them even with no delays, since earlier settings may have left records there.
-func (d *dialect) returns() []returnTopic {
+// returns lists the topics that the group reads besides its sources.
+func (d *dialect) returns(ctx context.Context, client pulsar.Client) []returnTopic {
 	var topics []returnTopic
 	for _, source := range d.sub.Topics {
 		way := wire.PulsarReturn{Group: d.sub.Group, Source: source}
-		topics = append(topics, returnTopic{Name: wire.PulsarRetryTopic(way.Group, source), PulsarReturn: way})
+		for _, name := range d.retryTopics(ctx, client, source) {
+			topics = append(topics, returnTopic{Name: name, PulsarReturn: way})
+		}
 		if !d.sub.NoDeadLetter {
 			way.Redrive = true
 			topics = append(topics, returnTopic{Name: wire.PulsarRedriveTopic(way.Group, source), PulsarReturn: way})
 		}
 	}
 	return topics
+}
+
+// retryTopics names a topic for each delay, and those in which earlier delays may have left
+// records. A failed search is only reported, since the present delays work without.
+func (d *dialect) retryTopics(ctx context.Context, client pulsar.Client, source string) []string {
+	namespace, prefix := wire.PulsarNamespace(wire.PulsarRetryPrefix(d.sub.Group, source))
+	names, err := findTopics(ctx, client, namespace, regexp.QuoteMeta(prefix)+`\d+`)
+	if err != nil && ctx.Err() == nil {
+		event := driver.NewEvent(driver.RiskySetting, "the search for the retry topics of removed delays failed, so any records there wait until the next start", err)
+		d.sub.Report(event.At(source, -1, -1))
+	}
+	for _, delay := range d.sub.Later {
+		names = append(names, wire.PulsarRetryTopic(d.sub.Group, source, delay))
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // prepare makes the dead-letter and redrive topics keep their messages. A redrive topic is also

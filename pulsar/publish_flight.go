@@ -58,18 +58,16 @@ func (f *flight) batchable() bool {
 	if f.to.forwarded || len(f.parcels) < 2 {
 		return false
 	}
-	seen := make(map[string]bool)
-	for i, p := range f.parcels {
+	seen, last := make(map[string]bool), ""
+	for _, p := range f.parcels {
 		if p.Size() >= largeRecord {
 			return false
 		}
-		if i > 0 && string(p.Key) == string(f.parcels[i-1].Key) {
-			continue
-		}
-		if seen[string(p.Key)] {
+		key := batchKeyOf(p.Write)
+		if seen[key] && key != last {
 			return false
 		}
-		seen[string(p.Key)] = true
+		seen[key], last = true, key
 	}
 	return len(seen) < len(f.parcels) // else each batch would hold one record
 }

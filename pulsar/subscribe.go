@@ -102,7 +102,7 @@ func (c *consumer) subscribe(ctx context.Context) error {
 	if err := c.prepare(ctx, c.client); err != nil {
 		return err
 	}
-	c.sources = sourcesOf(c.sub, c.returns())
+	c.sources = sourcesOf(c.sub, c.returns(ctx, c.client))
 	var feeds []*feed
 	for _, s := range c.sources {
 		found, err := c.discover(ctx, s)

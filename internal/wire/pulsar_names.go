@@ -3,6 +3,7 @@ package wire
 import (
 	"strconv"
 	"strings"
+	"time"
 )
 
 // partitionInfix is reserved: Pulsar takes any topic whose name has it for a partition.
@@ -27,13 +28,23 @@ func PulsarNamespace(topic string) (namespace, local string) {
 
 // PulsarDeadLetterTopic is [DeadLetterTopic] for a topic or for one of its partitions.
 func PulsarDeadLetterTopic(topic string) string {
-	topic, _ = cutPartition(topic)
-	return DeadLetterTopic(durable(topic))
+	return DeadLetterTopic(durable(PulsarWholeTopic(topic)))
 }
 
-// PulsarRetryTopic names the topic in which a group's records of a topic wait. The broker
-// times each message, so one topic serves every delay, and a change of delays strands nothing.
-func PulsarRetryTopic(group, topic string) string { return pulsarOwnTopic(group, topic, ".retry") }
+// PulsarWholeTopic names the topic that a partition is part of, and leaves any other name as it is.
+func PulsarWholeTopic(name string) string {
+	topic, _ := cutPartition(name)
+	return topic
+}
+
+// PulsarRetryTopic names the topic in which a group's records of a topic wait for one delay.
+// Delays cannot share a topic, since the broker looks only so far ahead for what is due.
+func PulsarRetryTopic(group, topic string, delay time.Duration) string {
+	return PulsarRetryPrefix(group, topic) + strconv.FormatInt(millis(delay), 10)
+}
+
+// PulsarRetryPrefix is [PulsarRetryTopic] without the delay's milliseconds.
+func PulsarRetryPrefix(group, topic string) string { return pulsarOwnTopic(group, topic, retryInfix) }
 
 // PulsarRedriveTopic is [RedriveTopic] in the topic's own namespace.
 func PulsarRedriveTopic(group, topic string) string { return pulsarOwnTopic(group, topic, ".redrive") }

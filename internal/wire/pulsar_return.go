@@ -17,7 +17,7 @@ func PulsarRetry(rec *driver.Record, fault *driver.Fault, delay time.Duration, n
 	list.addTicket(t)
 	list.addFirstID(driver.LastHeader(rec.Headers, PulsarMessageID))
 	list.addRedrive(fault)
-	return driver.Outgoing{Topic: PulsarRetryTopic(fault.Group, rec.Topic), Key: rec.Key, Body: rec.Body, Headers: list.headers}
+	return driver.Outgoing{Topic: PulsarRetryTopic(fault.Group, rec.Topic, delay), Key: rec.Key, Body: rec.Body, Headers: list.headers}
 }
 
 func (l *headerList) addFirstID(id []byte) {
@@ -58,7 +58,7 @@ func PulsarToSource(letter *driver.Letter) driver.Outgoing {
 // A PulsarReturn is a topic through which one source's records come back to a group.
 type PulsarReturn struct {
 	Group, Source string
-	Redrive       bool // or else it is the retry topic
+	Redrive       bool // or else it is a retry topic
 }
 
 // Restore turns a record of the topic back into the one that was first received, as

@@ -48,7 +48,7 @@ hearken_exception_cause: *net.OpError
 hearken_exception_message: declined
 hearken_exception_trace: declined: timeout`: dead,
 
-		`billing.orders.retry
+		`billing.orders.retry.5000
 kind: card
 hearken_retry: v1 attempts=3 stage=1 due=1767225605000 delay=5000 since=1767225599000 partition=2 offset=41 time=1767225540000
 hearken_message_id: 7:3:2:0`: PulsarRetry(rec, fault, 5*time.Second, pulsarNow),
@@ -109,7 +109,7 @@ func TestPulsarNames(t *testing.T) {
 		PulsarDeadLetterTopic("a/b/orders-partition-3"):         "a/b/orders-dlt",
 		PulsarDeadLetterTopic("non-persistent://a/b/orders"):    "persistent://a/b/orders-dlt",
 		PulsarRedriveTopic("billing", "persistent://a/b/sales"): "persistent://a/b/billing.sales.redrive",
-		PulsarRetryTopic("g", "t-partition-3"):                  "g.t-partition_3.retry",
+		PulsarRetryTopic("g", "t-partition-3", time.Second):     "g.t-partition_3.retry.1000",
 	} {
 		if got != want {
 			t.Errorf("got %q, want %q", got, want)
