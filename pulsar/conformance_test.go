@@ -3,6 +3,7 @@
 package pulsar_test
 
 import (
+	"net/http"
 	"testing"
 
 	native "github.com/apache/pulsar-client-go/pulsar"
@@ -17,7 +18,7 @@ const defaultMessageLimit = 5 << 20
 
 func TestConformance(t *testing.T) {
 	drivertest.Run(t, drivertest.Harness{
-		Has: drivertest.Partitions | drivertest.Groups | drivertest.Keys | drivertest.TextHeaders |
+		Has: drivertest.Partitions | drivertest.Groups | drivertest.Keys | drivertest.Tombstones | drivertest.TextHeaders |
 			drivertest.Delays | drivertest.RetryLanes | drivertest.Replies | drivertest.SharedPartitions,
 		MaxRecordBytes: defaultMessageLimit,
 		Open: func(t *testing.T, setup drivertest.Setup) drivertest.Server {
@@ -32,10 +33,7 @@ type conformanceServer struct {
 	partitions int
 }
 
-// Broker does not batch, because the broker's backlog counts batches and the suite counts records.
-func (s *conformanceServer) Broker() hearken.Broker {
-	return &pulsar.Broker{URL: s.url, Producer: func(o *native.ProducerOptions) { o.DisableBatching = true }}
-}
+func (s *conformanceServer) Broker() hearken.Broker { return &pulsar.Broker{URL: s.url} }
 
 // Topic partitions the dead letters like their source. Pulsar itself would give them one partition.
 func (s *conformanceServer) Topic() string {
@@ -48,7 +46,21 @@ func (*conformanceServer) DeadLetterTopic(topic string) string { return topic + 
 
 func (s *conformanceServer) Records(topic string) []hearken.Record { return s.readAll(topic) }
 
-func (s *conformanceServer) Unsettled(group, topic string) int { return s.backlog(group, topic) }
+// Unsettled counts messages, where a backlog counts batches. The broker does not tell how much
+// of a batch is acknowledged, so all its messages count until the last one is.
+func (s *conformanceServer) Unsettled(group, topic string) (messages int) {
+	s.t.Helper()
+	for _, partition := range s.partitionsOf(topic) {
+		var backlog struct{ Messages int }
+		for _, subscription := range []string{group, idleSubscription} {
+			if s.request(http.MethodPost, partition+"/subscription/"+subscription+"/analyzeBacklog", "", &backlog) {
+				break
+			}
+		}
+		messages += backlog.Messages
+	}
+	return messages
+}
 
 func (*conformanceServer) Explain(deadLetter hearken.Record) drivertest.Explanation {
 	info, _ := deadLetter.DeadLetter()

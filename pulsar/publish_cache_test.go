@@ -91,5 +91,11 @@ func TestBatchingNeverReorders(t *testing.T) {
 		if got := f.batchable(); got != want {
 			t.Errorf("keys %s: batchable is %t", keys, got)
 		}
+		for _, p := range f.parcels {
+			p.Key, p.Headers = []byte("same"), []driver.Header{{Key: OrderingKeyHeader, Value: p.Key}}
+		}
+		if got := f.batchable(); got != want {
+			t.Errorf("ordering keys %s: batchable is %t", keys, got)
+		}
 	}
 }

@@ -67,6 +67,7 @@ func TestPublishRefusesOnlyTheRecordAtFault(t *testing.T) {
 		{driver.Outgoing{Topic: topic, Body: make([]byte, defaultMessageLimit-1)}, "MaxMessageSize"},
 		{driver.Outgoing{Topic: topic, Headers: []driver.Header{{Key: "twice"}, {Key: "twice"}}}, `"twice"`},
 		{driver.Outgoing{Topic: topic, Headers: []driver.Header{{Key: "binary", Value: []byte{0xff}}}}, `"binary"`},
+		{driver.Outgoing{Topic: topic, Headers: []driver.Header{{Key: pulsar.EventTimeHeader, Value: []byte("noon")}}}, "Unix milliseconds"},
 		{driver.Outgoing{Topic: topic, Partition: new(int32(1))}, "no partition 1"},
 		{driver.Outgoing{Topic: topic, Exchange: "events"}, "no exchanges"},
 		{driver.Outgoing{Topic: "two/parts"}, "two/parts"},
