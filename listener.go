@@ -91,6 +91,7 @@ type Listener struct {
 	// OnRevoke is called when partitions are given up, at a stop too: after their calls have finished
 	// and before their last commit, within what is left of Grace. After an error that commit stores
 	// nothing new. If lost is set they are gone already, and calls may still be running.
+	// Callbacks for different partitions may overlap.
 	OnRevoke func(ctx context.Context, partitions []Partition, lost bool) error
 
 	// Logger gets events and failures, at a bounded rate and with no keys or bodies. Nil

@@ -160,8 +160,8 @@ type Transactor interface {
 	Transact(ctx context.Context, writes []Write, commits []Commit) (refused []error, err error)
 }
 
-// A Sink is the engine's side of a [Consumer]. A driver makes one call at a
-// time, and holds no lock over it that the Consumer's methods need.
+// A Sink is the engine's side of a [Consumer]. Calls for different partitions may overlap,
+// and Lose may overtake a Revoke. A driver holds no lock over a call that the Consumer's methods need.
 type Sink interface {
 	// Assign announces partitions whose position is known, before any of their
 	// records is fetched. The first call, which may be empty, says that the
