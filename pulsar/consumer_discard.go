@@ -8,8 +8,8 @@ import (
 	"github.com/hearken-go/hearken/driver"
 )
 
-// A discardLog reports the messages that the client acknowledges unseen, as corrupt (I13).
-// It tells nobody but its logger.
+// A discardLog reports the messages that the client acknowledges unseen, as corrupt or
+// incomplete (I13). It tells nobody but its logger.
 type discardLog struct {
 	log.Logger
 	topic  string
@@ -26,8 +26,18 @@ func (l discardLog) SubLogger(fields log.Fields) log.Logger {
 
 func (l discardLog) WithFields(fields log.Fields) log.Entry {
 	if reason, ok := fields["validationError"]; ok {
-		message := fmt.Sprintf("the client dropped message %v as corrupt (%v); it does so too with an unbatched one that has neither payload nor properties", fields["msgID"], reason)
-		l.report(driver.NewEvent(driver.RecordsLost, message, nil).At(l.topic, -1, -1))
+		l.lost(fmt.Sprintf("the client dropped message %v as corrupt (%v)", fields["msgID"], reason))
 	}
 	return l.Logger.WithFields(fields)
+}
+
+func (l discardLog) Info(args ...any) {
+	if len(args) == 2 && args[0] == "Removing chunk message-id" {
+		l.lost(fmt.Sprintf("the client dropped chunk %v, since its message was sent again or was not whole within ExpireTimeOfIncompleteChunk", args[1]))
+	}
+	l.Logger.Info(args...)
+}
+
+func (l discardLog) lost(message string) {
+	l.report(driver.NewEvent(driver.RecordsLost, message, nil).At(l.topic, -1, -1))
 }

@@ -53,6 +53,7 @@ func (b *Broker) settings() (*settings, error) {
 	if s.Options.Logger == nil {
 		s.Options.Logger = log.DefaultNopLogger()
 	}
+	s.Options.Logger = mendLog{s.Options.Logger}
 	return s, nil
 }
 
