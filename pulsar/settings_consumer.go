@@ -5,19 +5,19 @@ import (
 	"fmt"
 
 	"github.com/apache/pulsar-client-go/pulsar"
+	"github.com/apache/pulsar-client-go/pulsar/crypto"
 
 	"github.com/hearken-go/hearken/driver"
 )
 
-// A window is how much of one partition may wait outside the engine: once in the client's
-// queue, which counts only messages, and once in the ledger.
+// A window is how much of one partition may wait in the ledger, outside the engine. The client's
+// queue is sized from it too.
 type window struct{ records, bytes int }
 
+const windowsPerBuffer = 8
+
 func windowOf(sub driver.Subscription, partitions int) window {
-	const (
-		windowsPerBuffer = 8
-		clientDefault    = 1000
-	)
+	const clientDefault = 1000
 	parts := windowsPerBuffer * max(partitions, 1)
 	return window{min(max(sub.BufferRecords/parts, 1), clientDefault), max(sub.BufferBytes/parts, 1)}
 }
@@ -44,6 +44,7 @@ func (s *settings) consumerOptions(ours pulsar.ConsumerOptions) (pulsar.Consumer
 		{o.DLQ != nil || o.RetryEnable, "DLQ or RetryEnable", "set the listener's Policy"},
 		{o.SubscriptionMode != pulsar.Durable, "SubscriptionMode", "unfinished messages would be lost"},
 		{o.AutoAckIncompleteChunk, "AutoAckIncompleteChunk", "it acknowledges messages that no handler has seen"},
+		{o.Decryption != nil && o.Decryption.ConsumerCryptoFailureAction == crypto.ConsumerCryptoFailureActionDiscard, "ConsumerCryptoFailureAction to Discard", "it acknowledges messages that no handler has seen"},
 		{!o.AckWithResponse, "AckWithResponse", "a commit must be confirmed"},
 		{!o.EnableBatchIndexAcknowledgment, "EnableBatchIndexAcknowledgment", "finished messages of a batch would come back"},
 		{o.MessageChannel != nil, "MessageChannel", "the listener reads the messages"},
