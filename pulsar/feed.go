@@ -18,6 +18,8 @@ type feed struct {
 
 	next int64 // the offset of its next message
 	down bool  // reported so
+
+	queueLength int // for its next link; 0 until a refit
 }
 
 var errSevered = errors.New("the connection was lost, or the broker closed the consumer")
@@ -31,7 +33,9 @@ func (c *consumer) follow(f *feed, l *link) {
 			l.close()
 			return
 		}
-		c.noteDown(f, err)
+		if !errors.Is(err, errRefitted) {
+			c.noteDown(f, err)
+		}
 		l.close()
 		l = c.reopen(f)
 	}
@@ -61,11 +65,14 @@ func (c *consumer) pump(l *link) error {
 		}
 		select {
 		case m := <-messages:
+			l.queue.took(m.Message)
 			if unwanted := c.receive(l, m.Message); unwanted {
 				if err := l.ack(c.live, []pulsar.MessageID{m.ID()}); err != nil {
 					return err
 				}
 			}
+		case <-l.queue.misfit:
+			return c.refit(l)
 		case <-l.room:
 		case <-l.broken:
 			return errSevered

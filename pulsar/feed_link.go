@@ -17,6 +17,7 @@ type link struct {
 	owner  *consumer
 	feed   *feed
 	native pulsar.Consumer
+	queue  *queueGauge
 	user   pulsar.ConsumerEventListener // may be nil
 
 	// calling keeps an ack from overlapping the close, which would leave it waiting for ever.
@@ -38,10 +39,8 @@ func newLink(c *consumer, f *feed) *link {
 	return &link{owner: c, feed: f, room: newSignal(), broken: make(chan struct{}), queued: map[pulsar.Message]*term{}}
 }
 
-// shortestQueue keeps a small Buffer from costing a round trip for every message.
-const shortestQueue = 16
-
 func (c *consumer) open(f *feed) (*link, error) {
+	queue := newQueueGauge(c.window, f.queueLength)
 	options, err := c.set.consumerOptions(pulsar.ConsumerOptions{
 		Topic:                       f.name,
 		SubscriptionName:            c.sub.Group,
@@ -49,13 +48,15 @@ func (c *consumer) open(f *feed) (*link, error) {
 		Type:                        f.source.kind,
 		SubscriptionInitialPosition: f.start,
 		NackRedeliveryDelay:         100 * time.Millisecond,
-		ReceiverQueueSize:           max(c.window.records, shortestQueue),
+		ReceiverQueueSize:           queue.length,
 	})
 	if err != nil {
 		return nil, err
 	}
 	l := newLink(c, f)
 	l.hook(&options)
+	l.queue = queue
+	queue.watch(&options)
 	l.native, err = acquire(c.live, func() (pulsar.Consumer, error) { return c.client.Subscribe(options) }, pulsar.Consumer.Close)
 	if err != nil {
 		l.sever()
