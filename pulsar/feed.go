@@ -18,6 +18,8 @@ type feed struct {
 
 	next int64 // the offset of its next message
 	down bool  // reported so
+
+	queueLength int // for its next link; 0 until a refit
 }
 
 var errSevered = errors.New("the connection was lost, or the broker closed the consumer")
@@ -25,7 +27,7 @@ var errSevered = errors.New("the connection was lost, or the broker closed the c
 // A tie is a feed's part in its subscription, for as long as one connection lasts: a [seat] if
 // the partition is read in order, and otherwise a [link].
 type tie interface {
-	// serve reads until the connection fails or Close is called.
+	// serve reads until the connection fails or Close is called, or returns nil to be replaced.
 	serve() error
 	close()
 }
@@ -40,7 +42,7 @@ func (c *consumer) open(f *feed) (tie, error) {
 // follow reads a partition until Close, over one tie after another.
 func (c *consumer) follow(f *feed, t tie) {
 	for ; t != nil; t = c.reopen(f) {
-		if err := t.serve(); c.live.Err() == nil {
+		if err := t.serve(); err != nil && c.live.Err() == nil {
 			c.noteDown(f, err)
 		}
 		t.close()

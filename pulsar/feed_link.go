@@ -15,6 +15,7 @@ type link struct {
 	feed   *feed
 	native pulsar.Consumer
 	term   *term
+	queue  *queueGauge
 
 	// calling keeps an ack from overlapping the close, which would leave it waiting for ever.
 	calling sync.Mutex
@@ -25,13 +26,10 @@ type link struct {
 }
 
 func newLink(c *consumer, f *feed) *link {
-	l := &link{owner: c, feed: f, room: newSignal(), broken: newSignal(), latest: nowhere}
+	l := &link{owner: c, feed: f, queue: newQueueGauge(c.window, f.queueLength), room: newSignal(), broken: newSignal(), latest: nowhere}
 	l.term = newTerm(l)
 	return l
 }
-
-// shortestQueue keeps a small Buffer from costing a round trip for every message.
-const shortestQueue = 16
 
 // dial subscribes to a partition with the user's options, as adapt leaves them.
 //
@@ -45,7 +43,7 @@ func (c *consumer) dial(f *feed, sever func(), adapt func(*pulsar.ConsumerOption
 		Type:                        f.source.kind,
 		SubscriptionInitialPosition: f.start,
 		NackRedeliveryDelay:         100 * time.Millisecond,
-		ReceiverQueueSize:           max(c.window.records, shortestQueue),
+		ReceiverQueueSize:           newQueueGauge(c.window, f.queueLength).length,
 	})
 	if err != nil {
 		return nil, err
@@ -70,6 +68,7 @@ func (c *consumer) openLink(f *feed, kind pulsar.SubscriptionType) (l *link, err
 	l.native, err = c.dial(f, l.sever, func(o *pulsar.ConsumerOptions) {
 		o.Type = kind
 		o.MessageChannel = make(chan pulsar.ConsumerMessage, min(c.window.records, 64))
+		l.queue.watch(o)
 	})
 	if err != nil {
 		return nil, err
@@ -105,15 +104,35 @@ func (l *link) serve() error {
 		}
 		select {
 		case m := <-messages:
+			l.queue.took(m.Message)
 			if err := l.receive(m.Message); err != nil {
 				l.sever()
 				return err
 			}
+		case <-l.queue.misfit:
+			return l.refit()
 		case <-l.room:
 		case <-l.term.released:
 			return l.fate()
 		case <-l.broken:
 			return errSevered
+		case <-l.owner.live.Done():
+			return l.owner.live.Err()
+		}
+	}
+}
+
+// refit gives up a link whose queue has the wrong length. Its term ends as when a partition moves:
+// the engine finishes its calls and acknowledges them first, so the next link repeats nothing.
+// Meanwhile all that comes is thrown away unacknowledged, since the client cannot be paused.
+func (l *link) refit() error {
+	l.feed.queueLength = l.queue.wanted
+	l.owner.end(l.term, moved)
+	for {
+		select {
+		case <-l.native.Chan():
+		case <-l.term.released:
+			return l.fate()
 		case <-l.owner.live.Done():
 			return l.owner.live.Err()
 		}
