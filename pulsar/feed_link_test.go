@@ -16,6 +16,8 @@ type placedMessage struct {
 
 func (m placedMessage) ID() pulsar.MessageID        { return pulsar.NewMessageID(1, m.entry, 0, 0) }
 func (placedMessage) Key() string                   { return "" }
+func (placedMessage) OrderingKey() string           { return "" }
+func (placedMessage) SchemaVersion() []byte         { return nil }
 func (placedMessage) Payload() []byte               { return nil }
 func (placedMessage) Properties() map[string]string { return nil }
 func (placedMessage) EventTime() time.Time          { return time.Unix(1, 0) }
