@@ -103,7 +103,7 @@ func (a *archive) Entries(ctx context.Context, topic string, routes []driver.Rou
 
 // Close implements [driver.Archive].
 func (a *archive) Close() error {
-	defer a.client.Close()
+	defer closeSoon(a.client.Close)
 	return a.publisher.Close()
 }
 

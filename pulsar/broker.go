@@ -51,6 +51,6 @@ type producer struct {
 }
 
 func (p *producer) Close() error {
-	defer p.client.Close()
+	defer closeSoon(p.client.Close)
 	return p.publisher.Close()
 }

@@ -33,10 +33,10 @@ type tie interface {
 }
 
 func (c *consumer) open(f *feed) (tie, error) {
-	if f.source.kind == pulsar.Shared {
-		return c.openLink(f, pulsar.Shared)
+	if f.source.ordered {
+		return c.takeSeat(f)
 	}
-	return c.takeSeat(f)
+	return c.openLink(f)
 }
 
 // follow reads a partition until Close, over one tie after another.

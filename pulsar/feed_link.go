@@ -40,7 +40,7 @@ func (c *consumer) dial(f *feed, sever func(), adapt func(*pulsar.ConsumerOption
 		Topic:                       f.name,
 		SubscriptionName:            c.sub.Group,
 		Name:                        c.name,
-		Type:                        f.source.kind,
+		Type:                        f.source.linkType(),
 		SubscriptionInitialPosition: f.start,
 		NackRedeliveryDelay:         100 * time.Millisecond,
 		ReceiverQueueSize:           newQueueGauge(c.window, f.queueLength).length,
@@ -63,10 +63,9 @@ func (c *consumer) dial(f *feed, sever func(), adapt func(*pulsar.ConsumerOption
 }
 
 // openLink subscribes, and begins the link's term.
-func (c *consumer) openLink(f *feed, kind pulsar.SubscriptionType) (l *link, err error) {
+func (c *consumer) openLink(f *feed) (l *link, err error) {
 	l = newLink(c, f)
 	l.native, err = c.dial(f, l.sever, func(o *pulsar.ConsumerOptions) {
-		o.Type = kind
 		o.MessageChannel = make(chan pulsar.ConsumerMessage, min(c.window.records, 64))
 		l.queue.watch(o)
 	})
@@ -166,7 +165,7 @@ func (l *link) receive(m pulsar.Message) error {
 		r.history = new(history)
 	}
 	at := placeOf(r.id)
-	if f.source.kind != pulsar.Shared && !at.after(l.latest) {
+	if f.source.ordered && !at.after(l.latest) {
 		// It may be a repeat or one that was passed over. A new link is right for both.
 		return errRewound
 	}

@@ -23,7 +23,7 @@ func (placedMessage) Properties() map[string]string { return nil }
 func (placedMessage) EventTime() time.Time          { return time.Unix(1, 0) }
 
 func TestLinkFailsRatherThanDropAMessageThatItPassedOver(t *testing.T) {
-	l := newLink(&consumer{}, &feed{source: &source{kind: pulsar.Failover}})
+	l := newLink(&consumer{}, &feed{source: &source{ordered: true}})
 	for _, entry := range []int64{5, 8} {
 		if err := l.receive(placedMessage{entry: entry}); err != nil {
 			t.Fatalf("entry %d: %v", entry, err)

@@ -31,7 +31,7 @@ type seat struct {
 // takeSeat creates or checks the listener's subscription, and stands for election.
 func (c *consumer) takeSeat(f *feed) (s *seat, err error) {
 	probe, err := c.dial(f, func() {}, func(o *pulsar.ConsumerOptions) {
-		o.Type, o.EnableZeroQueueConsumer, o.Interceptors = pulsar.Exclusive, true, nil
+		o.EnableZeroQueueConsumer, o.Interceptors = true, nil
 	})
 	if err == nil {
 		probe.Close()
@@ -54,7 +54,7 @@ func (c *consumer) takeSeat(f *feed) (s *seat, err error) {
 func isTaken(err error) bool { return saysAny(err, "ConsumerBusy") && !saysAny(err, "different type") }
 
 func (s *seat) adapt(o *pulsar.ConsumerOptions) {
-	o.SubscriptionName += electionSuffix
+	o.SubscriptionName, o.Type = o.SubscriptionName+electionSuffix, pulsar.Failover
 	o.SubscriptionMode, o.SubscriptionInitialPosition = pulsar.NonDurable, pulsar.SubscriptionPositionLatest
 	o.EnableZeroQueueConsumer = true // it is sent nothing unless it asks
 	o.AckWithResponse, o.ReplicateSubscriptionState, o.Interceptors = false, false, nil
@@ -119,7 +119,7 @@ func (s *seat) serve() error {
 			}
 			continue
 		}
-		switch l, err := c.openLink(s.feed, pulsar.Exclusive); {
+		switch l, err := c.openLink(s.feed); {
 		case err == nil:
 			refusals = 0
 			c.noteUp(s.feed)

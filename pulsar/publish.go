@@ -6,15 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"time"
 
 	"github.com/apache/pulsar-client-go/pulsar"
 
 	"github.com/hearken-go/hearken/driver"
 )
-
-// publisherCloseWait is how long Close waits for a broker that does not answer.
-const publisherCloseWait = 2 * time.Second
 
 var errPublisherClosed = errors.New("the publisher is closed")
 
@@ -104,7 +100,7 @@ func (p *publisher) Close() error {
 	p.end()
 	p.calls.Lock()
 	defer p.calls.Unlock()
-	ctx, cancel := context.WithTimeout(context.Background(), publisherCloseWait)
+	ctx, cancel := context.WithTimeout(context.Background(), closePatience)
 	defer cancel()
 	closeWithin(ctx, p.producers.close)
 	closeWithin(ctx, p.inboxes.wait)

@@ -26,19 +26,6 @@ func keep(ctx context.Context, client pulsar.Client, topic string) error {
 	return nil
 }
 
-// closeWithin lets ctx end the wait for a closing, which goes on regardless.
-func closeWithin(ctx context.Context, closing func()) {
-	closed := make(chan struct{})
-	go func() {
-		defer close(closed)
-		closing()
-	}()
-	select {
-	case <-closed:
-	case <-ctx.Done():
-	}
-}
-
 // partitionsOf names a topic's partitions. A topic that is not partitioned is its own only one.
 func partitionsOf(ctx context.Context, client pulsar.Client, topic string) ([]string, error) {
 	return acquire(ctx, func() ([]string, error) { return client.TopicPartitions(topic) }, nil)

@@ -75,38 +75,11 @@ func (s *settings) dial() (pulsar.Client, error) {
 		client.Close()
 		return nil, err
 	}
-	return client, nil
+	return &guardedClient{Client: client}, nil
 }
 
 // saysAny reports whether an error holds one of the texts. The client passes on the
 // broker's error codes in no other form.
 func saysAny(err error, texts ...string) bool {
 	return slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(err.Error(), text) })
-}
-
-// acquire waits for one of the client's calls, which take no context, until ctx ends. What
-// the call yields after that goes to release, unless that is nil.
-func acquire[T any](ctx context.Context, call func() (T, error), release func(T)) (T, error) {
-	type result struct {
-		value T
-		err   error
-	}
-	done := make(chan result)
-	go func() {
-		value, err := call()
-		select {
-		case done <- result{value, err}:
-		case <-ctx.Done():
-			if err == nil && release != nil {
-				release(value)
-			}
-		}
-	}()
-	select {
-	case r := <-done:
-		return r.value, r.err
-	case <-ctx.Done():
-		var none T
-		return none, ctx.Err()
-	}
 }

@@ -68,7 +68,7 @@ func (s *settings) checkConsumer(sub driver.Subscription) error {
 	_, err := s.consumerOptions(pulsar.ConsumerOptions{
 		Topic:                       sources[0].topic,
 		SubscriptionName:            sub.Group,
-		Type:                        sources[0].kind,
+		Type:                        sources[0].linkType(),
 		SubscriptionInitialPosition: sources[0].start,
 	})
 	return err

@@ -27,7 +27,10 @@ func (b *Broker) Subscribe(ctx context.Context, sub driver.Subscription) (driver
 	}
 	c := newConsumer(set, sub, client)
 	if err := c.subscribe(ctx); err != nil {
-		return nil, errors.Join(err, c.Close(ctx))
+		// ctx may be why it failed, and would leave Close no time.
+		closing, cancel := context.WithTimeout(context.WithoutCancel(ctx), closePatience)
+		defer cancel()
+		return nil, errors.Join(err, c.Close(closing))
 	}
 	return c, nil
 }
@@ -62,19 +65,22 @@ func checkSubscription(sub driver.Subscription) error {
 type source struct {
 	topic string
 	on    *returnTopic // nil for one of the listener's Topics
-	kind  pulsar.SubscriptionType
 	start pulsar.SubscriptionInitialPosition
+
+	// ordered says that one elected member reads each partition, over an Exclusive link.
+	// Otherwise all do, over Shared ones. KeyShared would keep a key's order only if every
+	// producer batched by key.
+	ordered bool
 
 	partitions int // how many have a feed
 }
 
-// subscriptionType is never KeyShared, which keeps a key's order only if every producer
-// batches by key.
-func subscriptionType(sub driver.Subscription) pulsar.SubscriptionType {
-	if sub.Unordered {
-		return pulsar.Shared
+// linkType is the type of the listener's subscription to the source.
+func (s *source) linkType() pulsar.SubscriptionType {
+	if s.ordered {
+		return pulsar.Exclusive
 	}
-	return pulsar.Failover
+	return pulsar.Shared
 }
 
 func sourcesOf(sub driver.Subscription, returns []returnTopic) []*source {
@@ -84,14 +90,11 @@ func sourcesOf(sub driver.Subscription, returns []returnTopic) []*source {
 	}
 	var sources []*source
 	for _, topic := range sub.Topics {
-		sources = append(sources, &source{topic: topic, kind: subscriptionType(sub), start: start})
+		sources = append(sources, &source{topic: topic, ordered: !sub.Unordered, start: start})
 	}
 	for _, on := range returns {
-		kind := pulsar.Shared // Failover ignores delays
-		if on.Redrive {
-			kind = subscriptionType(sub)
-		}
-		sources = append(sources, &source{topic: on.Name, on: &on, kind: kind, start: pulsar.SubscriptionPositionEarliest})
+		ordered := on.Redrive && !sub.Unordered // only Shared honours a retry's delay
+		sources = append(sources, &source{topic: on.Name, on: &on, ordered: ordered, start: pulsar.SubscriptionPositionEarliest})
 	}
 	return sources
 }
@@ -137,7 +140,7 @@ func (c *consumer) subscribe(ctx context.Context) error {
 
 // discover returns a feed for each partition of the source that has none yet.
 func (c *consumer) discover(ctx context.Context, s *source) ([]*feed, error) {
-	names, err := acquire(ctx, func() ([]string, error) { return c.client.TopicPartitions(s.topic) }, nil)
+	names, err := partitionsOf(ctx, c.client, s.topic)
 	if err != nil {
 		return nil, subscribeError(c.sub.Group, s.topic, err)
 	}
