@@ -85,6 +85,7 @@ func expectLetters(t *testing.T, index *deadletter.Index, state deadletter.State
 }
 
 func TestRedriveFromFailureToSuccess(t *testing.T) {
+	t.Parallel()
 	const letters = 4
 	c := sharedCluster(t)
 	topic := c.newTopic(2)
@@ -112,6 +113,7 @@ func TestRedriveFromFailureToSuccess(t *testing.T) {
 }
 
 func TestLettersAndLedgerSurviveWithNoReader(t *testing.T) {
+	t.Parallel()
 	const letters = 3
 	c := sharedCluster(t)
 	topic := c.newTopic(1)

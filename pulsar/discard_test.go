@@ -16,6 +16,7 @@ import (
 )
 
 func TestAnotherProducersEmptyMessagesReachTheHandler(t *testing.T) {
+	t.Parallel()
 	c := sharedCluster(t)
 	topic := c.newTopic(1)
 	var sent []*native.ProducerMessage

@@ -28,6 +28,7 @@ const (
 
 // Every member stops cleanly, so each message must run exactly once, and in its key's order.
 func TestChurnRunsEachMessageOnceInKeyOrder(t *testing.T) {
+	t.Parallel()
 	c := sharedCluster(t)
 	load := &churnLoad{cluster: c, topic: c.newTopic(4), handledBy: map[int]int{}}
 	stopFeeding := load.startFeeding()

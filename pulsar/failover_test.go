@@ -59,6 +59,7 @@ func (d *deposal) BecameInactive(_ native.Consumer, topic string, _ int32) {
 }
 
 func TestAHandoverWaitsForItsCallAndHoldsUpNoOtherPartition(t *testing.T) {
+	t.Parallel()
 	const stays, moves = 0, 1 // the broker deals them out by the order of the members' names
 	c := sharedCluster(t)
 	topic := c.newTopic(2)
@@ -114,6 +115,7 @@ func TestAHandoverWaitsForItsCallAndHoldsUpNoOtherPartition(t *testing.T) {
 }
 
 func TestAnOrderedListenerRefusesASubscriptionOfAnotherType(t *testing.T) {
+	t.Parallel()
 	c := sharedCluster(t)
 	listener := func(topic string, order hearken.Order) *hearken.Listener {
 		return &hearken.Listener{

@@ -68,6 +68,7 @@ func (c *consumer) openLink(f *feed) (l *link, err error) {
 	l.native, err = c.dial(f, l.sever, func(o *pulsar.ConsumerOptions) {
 		o.MessageChannel = make(chan pulsar.ConsumerMessage, min(c.window.records, 64))
 		l.queue.watch(o)
+		keepPermits(o)
 	})
 	if err != nil {
 		return nil, err

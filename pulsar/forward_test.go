@@ -60,6 +60,7 @@ func startDeclining(t *testing.T, c *cluster, topic string, later ...time.Durati
 }
 
 func TestEachDelayHasItsOwnTopic(t *testing.T) {
+	t.Parallel()
 	c := sharedCluster(t)
 	topic := c.newTopic(1)
 	short, long := "billing."+topic+".retry.1", "billing."+topic+".retry.3600000"
@@ -80,6 +81,7 @@ func TestEachDelayHasItsOwnTopic(t *testing.T) {
 }
 
 func TestLeftoverRetryTopicIsRead(t *testing.T) {
+	t.Parallel()
 	c := sharedCluster(t)
 	topic := c.newTopic(1)
 	leftover := "billing." + topic + ".retry.250"
@@ -95,6 +97,7 @@ func TestLeftoverRetryTopicIsRead(t *testing.T) {
 }
 
 func TestForwardingKeepsAMessagesFields(t *testing.T) {
+	t.Parallel()
 	c := sharedCluster(t)
 	topic := c.newTopic(1)
 	producer, err := c.client.CreateProducer(native.ProducerOptions{Topic: topic, Schema: native.NewStringSchema(nil), SendTimeout: -1})
@@ -176,6 +179,7 @@ func (*closeUnderSend) OnSendAcknowledgement(native.Producer, *native.ProducerMe
 }
 
 func TestProducerClosedUnderASendIsReplaced(t *testing.T) {
+	t.Parallel()
 	c := sharedCluster(t)
 	topic, closer := c.newTopic(1), new(closeUnderSend)
 	broker := &pulsar.Broker{URL: c.url, Producer: func(o *native.ProducerOptions) { o.Interceptors = native.ProducerInterceptors{closer} }}

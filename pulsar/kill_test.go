@@ -48,6 +48,7 @@ func TestKillsUnderLoadLoseNothingAndKeepKeyOrder(t *testing.T) {
 		runKillWorker(t, url, topic)
 		return
 	}
+	t.Parallel()
 	broker := startPrivateCluster(t)
 	load := &killLoad{cluster: broker.cluster, topic: broker.newTopic(3), furthest: map[int]int{}}
 	killWorker := load.startWorker()

@@ -73,6 +73,7 @@ func (garbler) Encrypt([]string, crypto.KeyReader, crypto.MessageMetadataSupplie
 }
 
 func TestAMessageThatTheClientDropsIsReported(t *testing.T) {
+	t.Parallel()
 	c, lost := sharedCluster(t), make(chan struct{}, 8)
 	topic := c.newTopic(1)
 	rejectAll(t, c, topic, hearken.Observer{Event: func(e hearken.Event) {
@@ -88,6 +89,7 @@ func TestAMessageThatTheClientDropsIsReported(t *testing.T) {
 }
 
 func TestAChunkThatTheClientDropsIsReported(t *testing.T) {
+	t.Parallel()
 	c, lost := sharedCluster(t), make(chan struct{}, 1)
 	topic := c.newTopic(1)
 	c.runOn(&pulsar.Broker{URL: c.url, Consumer: func(o *native.ConsumerOptions) {
@@ -107,6 +109,7 @@ func TestAChunkThatTheClientDropsIsReported(t *testing.T) {
 }
 
 func TestARemovedKeeperIsMadeAgain(t *testing.T) {
+	t.Parallel()
 	c, finished := sharedCluster(t), make(chan struct{}, 1)
 	topic := c.newTopic(1)
 	producer := rejectAll(t, c, topic, hearken.Observer{Finished: func(hearken.Result) { finished <- struct{}{} }})

@@ -29,6 +29,7 @@ func openProducer(t *testing.T, c *cluster) driver.Producer {
 }
 
 func TestPublishKeepsOrderAndBytes(t *testing.T) {
+	t.Parallel()
 	c := sharedCluster(t)
 	producer := openProducer(t, c)
 	for name, keys := range map[string][]string{
@@ -56,6 +57,7 @@ func TestPublishKeepsOrderAndBytes(t *testing.T) {
 }
 
 func TestPublishRefusesOnlyTheRecordAtFault(t *testing.T) {
+	t.Parallel()
 	c := sharedCluster(t)
 	topic := c.newTopic(1)
 	cases := []struct {
@@ -89,6 +91,7 @@ func TestPublishRefusesOnlyTheRecordAtFault(t *testing.T) {
 }
 
 func TestDeadLetterIsCutToFit(t *testing.T) {
+	t.Parallel()
 	c := sharedCluster(t)
 	dlt := c.newTopic(1)
 	rec := driver.Record{Topic: "orders", Body: make([]byte, defaultMessageLimit-2000)}
@@ -107,6 +110,7 @@ func TestDeadLetterIsCutToFit(t *testing.T) {
 }
 
 func TestCloseEndsARequest(t *testing.T) {
+	t.Parallel()
 	c := sharedCluster(t)
 	topic, producer := c.newTopic(1), openProducer(t, c)
 	reader, err := c.client.CreateReader(native.ReaderOptions{Topic: topic, StartMessageID: native.EarliestMessageID()})
