@@ -36,7 +36,7 @@ type archive struct {
 
 // Topics implements [driver.Archive].
 func (*archive) Topics(context.Context) ([]driver.ArchiveTopic, error) {
-	return nil, fmt.Errorf("pulsar: a cluster's topics cannot be listed, so name one: %w", errors.ErrUnsupported)
+	return nil, fmt.Errorf("pulsar: listing topics takes the admin API: %w", errors.ErrUnsupported)
 }
 
 // Scan implements [driver.Archive].

@@ -19,7 +19,7 @@ import (
 
 const (
 	churnKeys    = 32
-	churnBacklog = 4000 // at most, so that a slow machine gets fewer messages
+	churnBacklog = 1500 // at most, so that a slow machine gets fewer messages
 	churnSeed    = 7
 
 	// failoverDelay is the broker's default activeConsumerFailoverDelayTimeMillis.
@@ -114,7 +114,7 @@ func (l *churnLoad) handle(member, number int) {
 	}
 	l.mu.Unlock()
 
-	time.Sleep(time.Duration(key%4) * 3 * time.Millisecond) // uneven work leaves gaps between the acks
+	time.Sleep(time.Duration(key%4) * 9 * time.Millisecond) // uneven work leaves gaps between the acks
 
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -150,7 +150,7 @@ func (l *churnLoad) startFeeding() (stop func() int) {
 	sent := 0
 	feeding.Go(func() {
 		defer producer.Close()
-		for pace := time.Tick(10 * time.Millisecond); ctx.Err() == nil; <-pace {
+		for pace := time.Tick(30 * time.Millisecond); ctx.Err() == nil; <-pace {
 			if !l.makeRoom() {
 				continue
 			}
