@@ -18,7 +18,7 @@ import (
 )
 
 // rejectAll runs a listener that dead-letters every record, and returns a producer for its topic.
-func rejectAll(t *testing.T, c *cluster, topic string, observer hearken.Observer) native.Producer {
+func rejectAll(c *cluster, topic string, observer hearken.Observer) native.Producer {
 	c.run(&hearken.Listener{
 		Name: "rejecter", Topics: []string{topic}, Observer: observer, Logger: slog.New(slog.DiscardHandler),
 		Handler: hearken.Each(hearken.Bytes, func(context.Context, hearken.Message[[]byte]) error {
@@ -76,7 +76,7 @@ func TestAMessageThatTheClientDropsIsReported(t *testing.T) {
 	t.Parallel()
 	c, lost := sharedCluster(t), make(chan struct{}, 8)
 	topic := c.newTopic(1)
-	rejectAll(t, c, topic, hearken.Observer{Event: func(e hearken.Event) {
+	rejectAll(c, topic, hearken.Observer{Event: func(e hearken.Event) {
 		if e.Kind == hearken.EventRecordsLost {
 			lost <- struct{}{}
 		}
@@ -112,7 +112,7 @@ func TestARemovedKeeperIsMadeAgain(t *testing.T) {
 	t.Parallel()
 	c, finished := sharedCluster(t), make(chan struct{}, 1)
 	topic := c.newTopic(1)
-	producer := rejectAll(t, c, topic, hearken.Observer{Finished: func(hearken.Result) { finished <- struct{}{} }})
+	producer := rejectAll(c, topic, hearken.Observer{Finished: func(hearken.Result) { finished <- struct{}{} }})
 	sendAndAwait(t, producer, &native.ProducerMessage{Payload: []byte("first")}, finished)
 	if !c.request(http.MethodDelete, topic+"-dlt/subscription/hearken-keep?force=true", "", nil) {
 		t.Fatal("there was no keeper")
