@@ -2,7 +2,7 @@ version: "2"
 
 run:
   tests: true
-  build-tags: [brokers]
+  build-tags: [brokers, soak]
   allow-parallel-runners: true
 
 linters:

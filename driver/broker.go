@@ -141,6 +141,10 @@ type Traits struct {
 	// next owner. The driver may point out suspects by [History.Suspect] instead; a commit's
 	// Marker then names only the one that is about to run alone.
 	NoMarker bool
+
+	// OwnBytes says that to copy a fetched record would free nothing, since it shares its memory
+	// with no other or the driver keeps it anyway.
+	OwnBytes bool
 }
 
 // A Transactor is a [Consumer] that can publish and commit as one.

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"context"
 	"runtime"
+	"strconv"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -46,21 +47,34 @@ func liveHeap() int {
 	return int(stats.HeapAlloc)
 }
 
-// peakWhileStuck returns the most that the heap grows under a handler that stops
-// at an offset, once that has not changed for a second. Then the handler goes on
-// to the end.
-func peakWhileStuck(t *testing.T, c *cluster, topic string, partitions int32, buffer int, stuckAt, end int64) int {
+// A jam is a listener whose handler gets stuck before a backlog.
+type jam struct {
+	topic      string
+	partitions int32
+	buffer     int
+	stuckAt    int64 // the offset from which calls wait
+	end        int64 // of each partition
+	order      hearken.Order
+	retries    bool // they wait in a back-off, and so hold no worker
+}
+
+// wantWithinBuffer checks the most that the heap grows, once that has not changed for a second.
+// Then the handler goes on to the end.
+func (j jam) wantWithinBuffer(t *testing.T, c *cluster) {
 	t.Helper()
 	group, release := newGroup(), make(chan struct{})
-	var stuck atomic.Bool
+	var stuck, released atomic.Bool
 	var handled atomic.Int64
-	m := newMember(t, group, topic, nil)
-	m.Buffer.Bytes = buffer
+	m := newMember(t, group, j.topic, nil)
+	m.Buffer.Bytes, m.Order, m.Observer = j.buffer, j.order, hearken.Observer{}
 	m.Handler = hearken.Each(hearken.Bytes, func(_ context.Context, msg message) error {
-		if handled.Add(1); msg.Offset == stuckAt {
-			stuck.Store(true)
+		if msg.Offset >= j.stuckAt && !released.Load() {
+			if stuck.Store(true); j.retries {
+				return hearken.RetryAfter(3*time.Second, errBad)
+			}
 			<-release
 		}
+		handled.Add(1)
 		return nil
 	})
 
@@ -81,16 +95,17 @@ func peakWhileStuck(t *testing.T, c *cluster, topic string, partitions int32, bu
 		peak = max(peak, grown)
 		return time.Since(changed) > time.Second
 	})
-	t.Logf("the heap grew by %d MB under a buffer of %d MB", peak/megabyte, buffer/megabyte)
+	t.Logf("the heap grew by %d MB under a buffer of %d MB", peak/megabyte, j.buffer/megabyte)
+	wantWithin(t, peak, j.buffer)
 
+	released.Store(true)
 	close(release)
-	for p := range partitions {
-		c.AwaitCommitted(t, group, topic, p, end)
+	for p := range j.partitions {
+		c.AwaitCommitted(t, group, j.topic, p, j.end)
 	}
-	if got, want := handled.Load(), end*int64(partitions); got != want {
+	if got, want := handled.Load(), j.end*int64(j.partitions); got != want {
 		t.Errorf("%d calls for %d records", got, want)
 	}
-	return peak
 }
 
 // wantWithin allows half a buffer for fetches, and a little for the client's own needs.
@@ -106,7 +121,7 @@ func TestHeapOfACompressedBacklogStaysWithinTheBuffer(t *testing.T) {
 		const partitions, buffer = 6, 16 * megabyte
 		topic := c.Topic(t, partitions)
 		end := backlog(t, c, topic, partitions, 180)
-		wantWithin(t, peakWhileStuck(t, c, topic, partitions, buffer, 0, end), buffer)
+		jam{topic: topic, partitions: partitions, buffer: buffer, end: end}.wantWithinBuffer(t, c)
 	})
 }
 
@@ -118,7 +133,7 @@ func TestHeapOfABacklogThatTurnsCompressibleStaysWithinTheBuffer(t *testing.T) {
 			c.Produce(t, &kgo.Record{Topic: topic, Value: noise(10_000)})
 		}
 		end := plain + backlog(t, c, topic, 1, 120)
-		wantWithin(t, peakWhileStuck(t, c, topic, 1, buffer, plain, end), buffer)
+		jam{topic: topic, partitions: 1, buffer: buffer, stuckAt: plain, end: end}.wantWithinBuffer(t, c)
 	})
 }
 
@@ -127,9 +142,58 @@ func TestHeapOfAStuckHandlerBeforeTwoGigabytes(t *testing.T) {
 		const partitions, buffer = 8, 64 * megabyte
 		topic := c.Topic(t, partitions)
 		end := backlog(t, c, topic, partitions, 2048)
-		wantWithin(t, peakWhileStuck(t, c, topic, partitions, buffer, 0, end), buffer)
+		jam{topic: topic, partitions: partitions, buffer: buffer, end: end}.wantWithinBuffer(t, c)
 	})
 }
+
+// fillEvenly writes so many records to each partition, uncompressed, each with a key of its own.
+func fillEvenly(t *testing.T, c *cluster, topic string, partitions int32, each int, value []byte) {
+	t.Helper()
+	writer := c.Client(t, kgo.ProducerBatchMaxBytes(int32(max(64<<10, len(value)+1024))), kgo.MaxBufferedBytes(64*megabyte))
+	defer writer.Close()
+	for n := range each * int(partitions) {
+		record := &kgo.Record{Topic: topic, Partition: int32(n / each), Key: []byte(strconv.Itoa(n)), Value: value}
+		writer.Produce(t.Context(), record, func(_ *kgo.Record, err error) {
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	must(t, writer.Flush(t.Context()))
+}
+
+func TestHeapOfMegabyteRecordsStaysWithinTheBuffer(t *testing.T) {
+	kafkatest.OnReal(t, func(t *testing.T, c *cluster) {
+		const partitions, each = 8, 40
+		topic := c.Topic(t, partitions)
+		fillEvenly(t, c, topic, partitions, each, noise(1_000_000))
+		jam{topic: topic, partitions: partitions, buffer: 64 * megabyte, end: each}.wantWithinBuffer(t, c)
+	})
+}
+
+// Each stuck call would keep the whole of a fetch whose other records are long done.
+func TestHeapOfCallsThatGetStuckOneByOneStaysWithinTheBuffer(t *testing.T) {
+	kafkatest.OnReal(t, func(t *testing.T, c *cluster) {
+		const buffer, stuckEvery, calls = 16 * megabyte, 200, 40
+		topic, release := c.Topic(t, 1), make(chan struct{})
+		fillEvenly(t, c, topic, 1, stuckEvery*calls, noise(10_000))
+		var handled atomic.Int64
+		m := newMember(t, newGroup(), topic, nil)
+		m.Buffer.Bytes, m.Order, m.RateLimit = buffer, hearken.ByKey, 10*stuckEvery
+		m.Handler = hearken.Each(hearken.Bytes, func(_ context.Context, msg message) error {
+			if handled.Add(1); msg.Offset%stuckEvery == 0 {
+				<-release
+			}
+			return nil
+		})
+		before := liveHeap()
+		m.start(brokerOf(c))
+		defer close(release)
+		kafkatest.Eventually(t, "every record to be called", func() bool { return handled.Load() == stuckEvery*calls })
+		wantWithin(t, min(liveHeap(), liveHeap())-before, buffer)
+	})
+}
+
 func TestAllocsPerRecordAreNone(t *testing.T) {
 	kafkatest.Each(t, func(t *testing.T, c *cluster) {
 		const records = 200_000

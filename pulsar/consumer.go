@@ -69,7 +69,7 @@ func newConsumer(set *settings, sub driver.Subscription, client pulsar.Client) *
 // Traits tells the engine that there is no marker, and that acks must be prompt: a connection
 // breaks with no warning, and what is unacknowledged then runs again.
 func (*consumer) Traits() driver.Traits {
-	return driver.Traits{AckEvery: 5 * time.Millisecond, NoMarker: true}
+	return driver.Traits{AckEvery: 5 * time.Millisecond, NoMarker: true, OwnBytes: true}
 }
 
 func (c *consumer) Start(sink driver.Sink) error {

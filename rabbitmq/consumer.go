@@ -56,7 +56,7 @@ func newConsumer(set *settings, sub driver.Subscription) *consumer {
 
 // Traits tells the engine that the broker waits for acknowledgements, and stores no marker.
 func (*consumer) Traits() driver.Traits {
-	return driver.Traits{AckEvery: time.Millisecond, NoMarker: true}
+	return driver.Traits{AckEvery: time.Millisecond, NoMarker: true, OwnBytes: true}
 }
 
 func (c *consumer) Start(sink driver.Sink) error {

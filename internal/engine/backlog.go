@@ -20,8 +20,8 @@ type segment struct {
 	notes   []note // nil, or one for each record
 	at, end int
 	bytes   int
-	age     epoch
-	shared  bool // a worker may still read records, so they cannot be released
+	from    *fetch // nil if the bytes are its own
+	shared  bool   // a worker may still read records, so they cannot be released
 }
 
 // A note is what intake worked out about a record, outside the lock.
@@ -91,8 +91,8 @@ func (b *backlog) trim(limit Load, keep int) Load {
 		s.bytes -= dropped.Bytes
 		b.load = b.load.minus(dropped)
 		b.next = s.records.Offset(s.end)
-		if s.age == owned {
-			s.age = 0 // to be copied again, which frees what was dropped
+		if s.from == nil {
+			s.from = overgrown() // to be copied again, which frees what was dropped
 		}
 		if s.len() == 0 {
 			b.segments.popBack().release()
@@ -113,7 +113,7 @@ func (s *segment) own() {
 	if s.notes != nil {
 		s.notes = s.notes[s.at:s.end]
 	}
-	s.records, s.at, s.end, s.age, s.shared = copies, 0, len(copies), owned, false
+	s.records, s.at, s.end, s.from, s.shared = copies, 0, len(copies), nil, false
 }
 
 // A copiedRun keeps where each record lies apart from the record, whose own Offset is

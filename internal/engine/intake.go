@@ -30,7 +30,11 @@ func (e *Engine) fetchLoop() {
 				segments = append(segments, e.newSegment(&fetched[i]))
 			}
 		})
+		from := &fetch{sweep: e.sweeps}
 		for i := range fetched {
+			if seg := segments[i]; seg != nil && !e.traits.OwnBytes {
+				seg.from, from.bytes = from, from.bytes+seg.bytes
+			}
 			e.accept(&fetched[i], segments[i])
 		}
 		clear(segments)
@@ -113,7 +117,6 @@ func (e *Engine) accept(f *driver.Fetched, seg *segment) {
 		return
 	}
 	e.noteActivity()
-	seg.age = e.epoch
 	p.backlog.push(seg)
 	e.load = e.load.plus(seg.load())
 	if p.dormant {

@@ -14,8 +14,8 @@ type item struct {
 	rec    driver.Record
 	offset int64
 	part   *partition
-	bytes  int   // charged to the buffer, its writes included
-	age    epoch // of its bytes
+	bytes  int    // charged to the buffer, its writes included
+	from   *fetch // nil if the bytes are its own
 
 	lane       *lane
 	nextInLane *item
@@ -49,11 +49,13 @@ func place(rec *driver.Record) string {
 	return fmt.Sprintf("%s partition %d offset %d", rec.Topic, rec.Partition, rec.Offset)
 }
 
-// An epoch is the janitor's sweep at which bytes were fetched.
-type epoch int32
-
-// owned is the epoch of bytes that are a copy, and so pin no fetch.
-const owned epoch = -1
+// own frees the item of its fetch.
+func (it *item) own() {
+	if it.from != nil {
+		own(&it.rec)
+		it.from = nil
+	}
+}
 
 // own replaces the record's bytes, which point into a whole fetch, with a copy.
 func own(rec *driver.Record) {

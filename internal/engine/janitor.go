@@ -14,8 +14,7 @@ import (
 type janitor struct {
 	tending bool
 	ticks   int
-	epoch   epoch
-	pinning bool // some record may still point into a fetch
+	sweeper
 }
 
 const (
@@ -57,8 +56,8 @@ func (e *Engine) tick() {
 			e.timeCall(c, now)
 		}
 	}
-	if e.ticks++; e.ticks%ticksPerSweep == 0 && e.pinning {
-		e.sweep()
+	if e.ticks++; e.ticks%ticksPerSweep == 0 {
+		e.sweep(now)
 	}
 
 	if e.tending = e.running > 0 || e.pinning || e.watched > 0; e.tending {
@@ -90,35 +89,6 @@ func (e *Engine) timeCall(c *Call, now time.Time) {
 	} else {
 		e.report(p.event(driver.HandlerStuck, offset, fmt.Sprintf("a handler has been running for over %v, and holds its lane", limit)))
 	}
-}
-
-// sweep copies the records that have waited since before the last sweep. One record
-// would otherwise keep its whole fetch in memory, uncounted (I12).
-func (e *Engine) sweep() {
-	e.pinning = false
-	stale := func(age epoch, movable bool) bool {
-		old := age != owned && age < e.epoch && movable
-		e.pinning = e.pinning || age != owned && !old && movable
-		return old
-	}
-	for _, p := range e.parts {
-		if !p.backlog.empty() && stale(p.backlog.head().age, true) {
-			e.haltStream(p)
-		}
-		for i := range p.backlog.segments.len() {
-			if seg := *p.backlog.segments.at(i); stale(seg.age, true) {
-				seg.own()
-			}
-		}
-		for it := p.window.first; it != nil; it = it.next {
-			if stale(it.age, !it.busy) {
-				own(&it.rec)
-				it.age = owned
-			}
-		}
-		e.reportBlockingKey(p)
-	}
-	e.epoch++
 }
 
 // reportBlockingKey names the key whose records fill a partition's share.

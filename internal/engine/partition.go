@@ -99,7 +99,7 @@ func (e *Engine) open(p *partition) *item {
 	seg := p.backlog.head()
 	it := e.spareItems.get()
 	seg.records.Read(seg.at, &it.rec)
-	it.offset, it.part, it.age = seg.records.Offset(seg.at), p, seg.age
+	it.offset, it.part, it.from = seg.records.Offset(seg.at), p, seg.from
 	it.bytes = it.rec.Size() + RecordOverhead
 
 	var key laneKey

@@ -83,7 +83,9 @@ func (e *Engine) take(c *Call) bool {
 	j.filling, j.running = false, true
 	e.markProbe(j)
 	for _, it := range j.items {
-		it.busy = true
+		if it.busy = true; e.callsCopy {
+			it.own()
+		}
 	}
 	for _, claim := range j.claims {
 		claim.part.calls++

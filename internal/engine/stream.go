@@ -16,6 +16,7 @@ type stream struct {
 	room    int            // bytes of outputs that it may still keep; see [Call.keepSends]
 
 	part      *partition
+	from      *fetch
 	harvested uint64 // the outbox's sequence number up to which the backlog has advanced
 }
 
@@ -26,7 +27,7 @@ func (e *Engine) startStream(c *Call, p *partition) bool {
 		return false
 	}
 	seg := p.backlog.head()
-	if seg.notes != nil || len(p.slot.refusals) > 0 {
+	if seg.notes != nil || len(p.slot.refusals) > 0 || e.callsCopy && seg.from != nil {
 		return false
 	}
 	n := seg.len()
@@ -35,7 +36,7 @@ func (e *Engine) startStream(c *Call, p *partition) bool {
 	}
 
 	c.job.hold(p.slot.lane(wholePartition), p)
-	c.stream = stream{records: seg.records, at: seg.at, end: seg.at + n, part: p, harvested: c.outbox.sequence()}
+	c.stream = stream{records: seg.records, at: seg.at, end: seg.at + n, part: p, from: seg.from, harvested: c.outbox.sequence()}
 	if e.ExactlyOnce && e.Hooks.Finished == nil {
 		c.stream.room = e.share.Bytes - p.open.Bytes
 	}

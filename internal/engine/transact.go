@@ -52,7 +52,7 @@ func (e *Engine) stageStreamed(p *partition, outputs []write) {
 // stageRun makes one item of the streamed records from an offset on.
 func (e *Engine) stageRun(p *partition, from int64, outputs []write, bytes int) {
 	it := e.spareItems.get()
-	it.part, it.offset, it.age = p, from, owned
+	it.part, it.offset = p, from
 	it.rec = driver.Record{Topic: p.Topic, Partition: p.Partition, Offset: it.offset}
 	it.attempts, it.finished, it.staged, it.unconfirmed = 1, true, outputs, len(outputs)
 	e.seat(it, wholePartition)
