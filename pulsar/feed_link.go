@@ -31,6 +31,10 @@ func newLink(c *consumer, f *feed) *link {
 	return l
 }
 
+// chunkPatience is how long a pause may fall between the chunks of one message before the client
+// acknowledges those that it has. It cannot be for ever: each such message holds a goroutine that long.
+const chunkPatience = time.Hour
+
 // dial subscribes to a partition with the user's options, as adapt leaves them.
 //
 // The client would reconnect in silence, though another member may have had the partition
@@ -43,6 +47,7 @@ func (c *consumer) dial(f *feed, sever func(), adapt func(*pulsar.ConsumerOption
 		Type:                        f.source.linkType(),
 		SubscriptionInitialPosition: f.start,
 		NackRedeliveryDelay:         100 * time.Millisecond,
+		ExpireTimeOfIncompleteChunk: chunkPatience,
 		ReceiverQueueSize:           newQueueGauge(c.window, f.queueLength).length,
 	})
 	if err != nil {
