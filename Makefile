@@ -2,6 +2,7 @@
 # make lint    go vet and golangci-lint
 # make fmt     format the code
 # make bench   measure Hearken against its peers; ARGS takes flags (docs/performance.md)
+# make chaos   run workers through kills, freezes, deploys, cuts and broker restarts; ARGS takes flags
 
 BROKERS := kafka rabbitmq qpid
 MODULES := $(sort $(dir $(shell find . -name go.mod -not -path '*/testdata/*')))
@@ -17,7 +18,7 @@ LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hearken/bin/golangci-lint-$(LINT_
 
 in_each_module = @for module in $(MODULES); do echo "$$module: $(1)"; (cd $$module && $(1)) || exit; done
 
-.PHONY: test go-test go-test-root lint fmt bench tools
+.PHONY: test go-test go-test-root lint fmt bench chaos tools
 
 # Pulsar is large and only its own module needs it, so it runs after the other brokers have gone.
 test: tools lint
@@ -43,6 +44,10 @@ fmt: $(LINT)
 
 bench: tools
 	@scripts/with-brokers kafka -- go run -C bench . $(ARGS)
+
+# It starts brokers of its own, since it kills them.
+chaos: tools
+	@go run -C chaos . $(ARGS)
 
 tools:
 	@scripts/need-tools

@@ -5,8 +5,8 @@
 #   kafka.sh stop DIR    stop it; DIR is kept, and another start reuses the data
 #   kafka.sh variable    print the name of the variable that takes the address
 #
-# KAFKA_VERSION picks the release, KAFKA_PORT fixes the port, and KAFKA_EXTRA adds
-# lines to server.properties.
+# KAFKA_VERSION picks the release, KAFKA_PORT fixes the port, KAFKA_EXTRA adds lines to
+# server.properties, and KAFKA_JVM replaces the options that size the JVM.
 #
 # KAFKA_KEYSTORE makes it secure: TLS with that PEM file's key and certificate, SCRAM-SHA-512,
 # and nothing allowed without an ACL but to the user "admin", whose password is KAFKA_PASSWORD.
@@ -71,10 +71,11 @@ start() {
 		${KAFKA_EXTRA:-}
 	CONF
 
-	local java=(java -cp "$home/lib/*" -XX:+UseSerialGC)
+	local java=(java -cp "$home/lib/*" -XX:+UseSerialGC) sizing
+	read -ra sizing <<<"${KAFKA_JVM:--Xms1g -Xmx1g}"
 	[[ -d $dir/data ]] || "${java[@]}" -Dorg.slf4j.simpleLogger.defaultLogLevel=warn \
 		kafka.tools.StorageTool "${format[@]}" -c "$dir/server.properties" >/dev/null
-	spawn "$dir/kafka" "${java[@]}" -Xms1g -Xmx1g kafka.Kafka "$dir/server.properties"
+	spawn "$dir/kafka" "${java[@]}" "${sizing[@]}" kafka.Kafka "$dir/server.properties"
 	await "$dir/kafka" grep -qs 'Kafka Server started' "$dir/kafka.log"
 	echo "127.0.0.1:$port"
 }
