@@ -25,6 +25,7 @@ type options struct {
 	records, faults int
 	seed            uint64
 	timeout         time.Duration
+	keep            bool
 }
 
 func main() {
@@ -73,6 +74,7 @@ func parseOptions(args []string) (o options, err error) {
 	flags.IntVar(&o.faults, "faults", 100, "faults for each target; its phase of deploys alone has a tenth more")
 	flags.Uint64Var(&o.seed, "seed", 1, "decides the faults and which records fail")
 	flags.DurationVar(&o.timeout, "timeout", 20*time.Minute, "the most that one target may take")
+	flags.BoolVar(&o.keep, "keep", false, "keep the journal and the logs of a run that passes, too")
 	_ = flags.Parse(args) // exits on an error
 	if flags.NArg() > 0 {
 		return o, fmt.Errorf("%q is not a flag: see -help", flags.Arg(0))

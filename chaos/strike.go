@@ -1,10 +1,12 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 	"syscall"
 	"time"
 )
@@ -13,8 +15,9 @@ import (
 func (t *trial) endure(ctx context.Context, f fault) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	fed := make(chan error, 1)
-	go func() { fed <- t.feeder.feed(ctx, f.end, f.span) }()
+	var feeding sync.WaitGroup
+	var feedErr error
+	feeding.Go(func() { feedErr = t.feeder.feed(ctx, f.end, f.span) })
 	victim, err := t.aim(ctx, f)
 	if victim != nil {
 		t.journal.note(event(f.name), victim.id)
@@ -23,10 +26,9 @@ func (t *trial) endure(ctx context.Context, f fault) error {
 	}
 	if err != nil {
 		cancel()
-		<-fed
-		return err
 	}
-	return <-fed
+	feeding.Wait()
+	return cmp.Or(err, feedErr)
 }
 
 // aim waits for a worker that is inside a call. It returns nil if the fault's records end first.

@@ -75,10 +75,11 @@ func (t target) test(ctx context.Context, o options) (results []result, err erro
 	log.Printf("%s: starting in %s", t.name, dir)
 	server := &server{script: t.script, dir: filepath.Join(dir, "broker")}
 	defer func() {
-		if err = errors.Join(err, server.stop()); err == nil || errors.Is(err, context.Canceled) {
-			err = errors.Join(err, os.RemoveAll(dir))
-		} else {
+		switch err = errors.Join(err, server.stop()); {
+		case err != nil && !errors.Is(ctx.Err(), context.Canceled):
 			err = fmt.Errorf("%w\nthe journal, the logs and the broker's data are kept in %s", err, dir)
+		case !o.keep:
+			err = errors.Join(err, os.RemoveAll(dir))
 		}
 	}()
 
