@@ -61,7 +61,7 @@ func TestBlockedTallyIsReportedAndAwaited(t *testing.T) {
 	onLoneScenario(t, amqptest.Quorum(), func(s *scenario) {
 		publisher := s.publisherProxy()
 		s.publish("suspect")
-		s.giveBackFirst(1)
+		s.giveBackFirst(4)
 		taker := s.server.Channel(s)
 		if _, ok, err := taker.Get(s.queue, false); !ok {
 			s.Fatal("no message: ", err)

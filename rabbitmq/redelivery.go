@@ -68,8 +68,10 @@ func deliveryCount(d *amqp.Delivery) int64 {
 
 // suspect adds to the history whether the message may have killed a process.
 func (f *feed) suspect(m *receipt, count int64, history *driver.History) (err error) {
+	crashes := int64(f.consumer.sub.Crashes)
+	suspectAt := max(min(usualReturns, f.moveAt-crashes-1), fewestReturns) // in time to convict before a move
 	lastDelivery := count+1 >= f.moveAt
-	if history.Suspect = f.consumer.sub.Crashes > 0 && count >= suspectAt; history.Suspect && (count > suspectAt || lastDelivery) {
+	if history.Suspect = crashes > 0 && count >= suspectAt; history.Suspect && (count > suspectAt || lastDelivery) {
 		history.Deaths, err = f.deaths(&m.record)
 	}
 	return err

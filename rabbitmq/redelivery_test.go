@@ -64,7 +64,7 @@ func TestKillerIsConvictedAndItsNeighboursAreNot(t *testing.T) {
 				t.Fatalf("%v: %s", err, output)
 			}
 		}
-		s.wantCount("deaths, two of them alone", deaths, 4)
+		s.wantCount("deaths, two of them alone", deaths, 7)
 		s.wantBodies(s.deadLetterQueue(), "killer")
 		s.wantBodies(s.queue)
 	})
@@ -72,7 +72,7 @@ func TestKillerIsConvictedAndItsNeighboursAreNot(t *testing.T) {
 
 func TestCleanRestartsConvictNothing(t *testing.T) {
 	onLoneScenario(t, amqptest.Quorum(), func(s *scenario) {
-		const restarts = 7
+		const restarts = 10
 		s.broker.Prefetch = 10
 		s.listener.Grace = time.Millisecond
 		s.handle(func(ctx context.Context, _ hearken.Message[string]) error {
@@ -90,6 +90,30 @@ func TestCleanRestartsConvictNothing(t *testing.T) {
 		s.start()
 		s.awaitAcks(3)
 		s.wantCount("successes", len(s.resultsOf(hearken.Succeeded)), 3)
+	})
+}
+
+func TestTheReturnsOfARollingDeployDoNotMakeAMessageRunAlone(t *testing.T) {
+	onLoneScenario(t, amqptest.Quorum(), func(s *scenario) {
+		s.listener.Order, s.listener.Workers = hearken.Unordered, 2
+		neighbourRan := make(chan struct{})
+		s.handle(func(ctx context.Context, m hearken.Message[string]) error {
+			if m.Value == "neighbour" {
+				close(neighbourRan)
+			}
+			select {
+			case <-neighbourRan:
+				return nil
+			case <-ctx.Done():
+				return ctx.Err()
+			}
+		})
+		s.publish("returned")
+		s.giveBackFirst(4)
+		s.start()
+		s.awaitCalls(1)
+		s.publish("neighbour")
+		s.awaitAcks(2)
 	})
 }
 

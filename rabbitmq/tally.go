@@ -13,9 +13,11 @@ import (
 )
 
 const (
-	// suspectAt is the delivery count from which a message runs alone. One return is
-	// what any restart does to all that was prefetched.
-	suspectAt = 2
+	// A message runs alone once it has come back usualReturns times. That is slow, and all that
+	// was prefetched comes back at any restart, and at each step of a rolling deploy that hands
+	// a single active consumer's turn to the next process to stop. A low delivery limit may
+	// leave room for no more than fewestReturns.
+	usualReturns, fewestReturns = 5, 2
 
 	tallyLife = 24 * time.Hour // of one that nobody came back to
 
