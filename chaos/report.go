@@ -81,7 +81,7 @@ func (r result) remarks() (remarks []string) {
 	if r.target.exactlyOnce {
 		remarks = append(remarks, fmt.Sprintf("counted in committed outputs and dead letters; %d successful calls were repeats", r.reruns))
 	}
-	if r.target.peer {
+	if r.target.peer && r.complete {
 		remarks = append(remarks, fmt.Sprintf("%d of the lost are records that always fail, which the default error handler "+
 			"logs and drops by design, after ten attempts or a fatal exception; kills lost %d", r.dropped, len(r.lost)-r.dropped))
 	}
