@@ -28,7 +28,7 @@ func (t *trial) endure(ctx context.Context, f fault) error {
 		cancel()
 	}
 	feeding.Wait()
-	return cmp.Or(err, feedErr)
+	return cmp.Or(err, feedErr, t.follower.catchUp(t.tally.take))
 }
 
 // aim waits for a worker that is inside a call. It returns nil if the fault's records end first.
