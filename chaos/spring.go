@@ -7,7 +7,7 @@ import (
 )
 
 const springSettings = "Spring Kafka: the same cluster, session and heartbeat; its default container and error handler; " +
-	"4 consumers in each worker, calls of 1 ms, a fetch wait of 10 ms, starting at the earliest record."
+	"4 consumers in each worker, calls of 1 ms, a fetch wait of 50 ms, starting at the earliest record."
 
 // buildSpring builds the worker in dir, not beside its source, so that runs can overlap.
 func buildSpring(ctx context.Context, dir string) (program, error) {

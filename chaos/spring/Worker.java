@@ -37,7 +37,7 @@ public record Worker(String id, OutputStream journal) implements MessageListener
         "auto.offset.reset", "earliest",
         "session.timeout.ms", 3000,
         "heartbeat.interval.ms", 300,
-        "fetch.max.wait.ms", 10); // each retry seeks, and would wait for the fetch under way
+        "fetch.max.wait.ms", 50); // each retry seeks, and would wait for the fetch under way
     var consumers = new DefaultKafkaConsumerFactory<>(config, new StringDeserializer(), new StringDeserializer());
     var container = new ConcurrentMessageListenerContainer<>(consumers, properties);
     container.setConcurrency(4);
