@@ -3,6 +3,7 @@ package hearken_test
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -146,5 +147,30 @@ func TestAPartitionThatArrivesAfterAKeyFilledTheBufferIsServed(t *testing.T) {
 			elapse(time.Second)
 		}
 		equal(t, "committed", b.Committed(group, topic, 1-own), 20)
+	})
+}
+
+func TestTheWorkersOfABurstDoNotStay(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		const burst = 1000
+		var handled atomic.Int64
+		l := each(func(context.Context, message) error {
+			time.Sleep(time.Second)
+			handled.Add(1)
+			return nil
+		})
+		l.Order, l.Workers = hearken.Unordered, burst
+		run := b.Start(t, l)
+		for range 2 {
+			b.Publish(numbered(burst)...)
+			elapse(time.Second / 2)
+			busy := runtime.NumGoroutine()
+			elapse(5 * time.Second)
+			if gone := busy - runtime.NumGoroutine(); gone < burst*9/10 {
+				t.Errorf("%d of %d workers have gone", gone, burst)
+			}
+		}
+		equal(t, "handled", handled.Load(), 2*burst)
+		stop(t, run)
 	})
 }

@@ -15,7 +15,10 @@ import (
 type Call struct {
 	engine *Engine
 	handle func(context.Context) error
-	wake   chan struct{}
+
+	wake      chan struct{}
+	idleSince int // a sweep
+	dismissed bool
 
 	job      *job
 	stream   stream

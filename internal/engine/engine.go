@@ -175,7 +175,7 @@ func (e *Engine) shutDown() error {
 
 	e.end()
 	e.commitWake.Broadcast()
-	e.dismissWorkers()
+	e.dismiss(len(e.idle))
 	e.unlocked(func() {
 		ctx, cancel := context.WithDeadline(context.WithoutCancel(e.base), farewell(graceEnd))
 		defer cancel()

@@ -8,8 +8,8 @@ import (
 	"github.com/hearken-go/hearken/driver"
 )
 
-// janitor does what would cost too much for each record: it times calls, shares out
-// scarce workers, and copies records that wait long. It runs only while there is
+// janitor does what would cost too much for each record: it times calls, shares out scarce
+// workers, dismisses spare ones, and copies records that wait long. It runs only while there is
 // something to look at.
 type janitor struct {
 	tending bool
@@ -58,9 +58,10 @@ func (e *Engine) tick() {
 	}
 	if e.ticks++; e.ticks%ticksPerSweep == 0 {
 		e.sweep(now)
+		e.dismissSpares()
 	}
 
-	if e.tending = e.running > 0 || e.pinning || e.watched > 0; e.tending {
+	if e.tending = e.running > 0 || len(e.idle) > 1 || e.pinning || e.watched > 0; e.tending {
 		e.after(tickInterval, e.tick)
 	}
 }

@@ -33,18 +33,36 @@ func (e *Engine) wakeWorker() {
 	})
 }
 
-func (e *Engine) dismissWorkers() {
-	for _, c := range e.idle {
+// dismiss ends the n workers that have been idle longest.
+func (e *Engine) dismiss(n int) {
+	if n == 0 {
+		return
+	}
+	for _, c := range e.idle[:n] {
+		c.dismissed = true
 		c.wake <- struct{}{}
 	}
-	e.idle = nil
+	e.idle = slices.Delete(e.idle, 0, n)
+	e.workers = slices.DeleteFunc(e.workers, func(c *Call) bool { return c.dismissed })
+}
+
+// dismissSpares gives back the workers of a burst that is over, but for one.
+func (e *Engine) dismissSpares() {
+	const idleSweeps = 4
+	n := 0
+	for n < len(e.idle)-1 && e.sweeps-e.idle[n].idleSince > idleSweeps {
+		n++
+	}
+	e.dismiss(n)
 }
 
 func (e *Engine) work(c *Call) {
 	for e.base.Err() == nil {
 		if !e.take(c) {
-			e.idle = append(e.idle, c)
-			e.unlocked(func() { <-c.wake })
+			c.idleSince, e.idle = e.sweeps, append(e.idle, c)
+			if e.unlocked(func() { <-c.wake }); c.dismissed {
+				return
+			}
 			e.waking = false
 			continue
 		}
