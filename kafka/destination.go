@@ -57,7 +57,7 @@ type destinations struct {
 	known map[string]*destination
 
 	// replacing is held until the clients have forgotten a deleted topic.
-	replacing sync.Mutex
+	replacing longLock
 }
 
 func (d *destinations) cached(topic string) *destination {

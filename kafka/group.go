@@ -24,7 +24,7 @@ type membership struct {
 	shrunk    sync.Once // reports that checkpoints are cut
 
 	// mu is held over each call of the sink and each change to the claims.
-	mu       sync.Mutex
+	mu       longLock
 	sink     driver.Sink
 	joined   bool                    // whether the sink has had its first Assign
 	unplaced map[topicPartition]bool // assigned by the group, position not yet known

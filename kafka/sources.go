@@ -51,7 +51,7 @@ func (s *source) origin() string {
 // sources are the topics that a consumer reads now.
 type sources struct {
 	// leaving is held until the client has forgotten a topic, so that its namesake is not forgotten too.
-	leaving sync.Mutex
+	leaving longLock
 
 	mu     sync.RWMutex
 	byName map[string]*source
