@@ -173,3 +173,17 @@ func TestAForgottenAckIsReportedAndFailsAtTimeout(t *testing.T) {
 		equal(t, "reports", fmt.Sprint(len(forgotten), forgotten[0].Partition, forgotten[0].Offset), "2 0 3")
 	})
 }
+
+func TestAnAsyncContextEndsWithItsDeadlineAtTimeout(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		var contexts journal[context.Context]
+		l := listen(hearken.Async(hearken.String, func(ctx context.Context, _ message, _ hearken.Ack) { contexts.add(ctx) }))
+		l.Timeout, l.Policy.Attempts = time.Second, 100 // each is a race between two timers
+		l.Policy.Backoff = hearken.Fixed(0)
+		b.Start(t, l).Deliver(records("a")...)
+		equal(t, "attempts", len(contexts.all()), 100)
+		for _, ctx := range contexts.all() {
+			equal(t, "the context's error", ctx.Err(), context.DeadlineExceeded)
+		}
+	})
+}

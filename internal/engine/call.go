@@ -149,7 +149,12 @@ func (c *Call) attempt(ctx context.Context) error {
 		c.began = time.Now()
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithDeadlineCause(ctx, c.began.Add(e.Timeout), fault.ErrTimeout)
-		defer cancel()
+		defer func() {
+			if time.Since(c.began) >= e.Timeout {
+				<-ctx.Done() // its timer is due: an Async handler must see the deadline, not a cancellation
+			}
+			cancel()
+		}()
 	case e.Hooks.Attempted != nil:
 		c.began = stopwatchNow(c.began)
 	}
