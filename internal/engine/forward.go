@@ -238,6 +238,7 @@ func (e *Engine) confirm(wave []write, errs []error) (again []write, first error
 		e.charge(it, -w.cost())
 		if it.passed {
 			e.submitReceipt(it)
+			e.noteJoinable(it)
 		}
 		e.resettle(it)
 	}

@@ -165,6 +165,7 @@ func (e *Engine) laneOf(key []byte, offset int64) laneKey {
 func (e *Engine) advance(l *lane) {
 	for it := l.pass(); it != nil; it = l.pass() {
 		e.submit(it)
+		e.noteJoinable(it)
 	}
 	if l.cursor != nil {
 		e.submit(l.cursor) // what Decide sent with a retry

@@ -71,6 +71,14 @@ func (e *Engine) noteStaged(it *item) {
 	}
 }
 
+// noteJoinable has a later round store an item that has just come to owe nothing more. It may
+// settle along with a transaction that began without it, which by itself asks for no commit.
+func (e *Engine) noteJoinable(it *item) {
+	if e.transacting && !it.part.closed {
+		e.touch(it.part)
+	}
+}
+
 // enlist returns the partition's progress as it will be if the round's transaction
 // commits, and adds to the round the items whose writes go with that.
 func (e *Engine) enlist(p *partition, r *round) driver.Progress {
