@@ -126,6 +126,8 @@ func retriesOnTime(h *history, complain complaint) {
 
 func (h *history) waitAfter(last, next *call) time.Duration {
 	switch {
+	case last.result == postponed && h.timeout > 0 && h.givesUpAfter(last):
+		return 0 // a Timeout may have hidden that it was interrupted
 	case last.result == postponed:
 		return notNowWait
 	case next.attempt <= last.attempt:

@@ -111,7 +111,7 @@ func (m *member) invoke(ctx context.Context, calls []*call, batch ...message) er
 		case results[i] == succeeded || results[i] == untried:
 		case errors.Is(ctx.Err(), context.Canceled):
 			results[i] = interrupted
-		case ctx.Err() != nil && results[i] != failedWhole:
+		case ctx.Err() != nil && results[i] == failed:
 			results[i] = failedLate
 		}
 	}

@@ -13,7 +13,10 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 )
 
-const latency = ms // each way
+const (
+	latency      = ms // each way
+	socketBuffer = 64 // requests
+)
 
 // A link is a member's network. It relays one request at a time on each connection, as a broker serves them.
 type link struct {
@@ -39,13 +42,32 @@ func (l *link) dial(ctx context.Context, network, address string) (net.Conn, err
 	}
 	near, far := net.Pipe()
 	l.conns = append(l.conns, far)
+	sent := make(chan *exchange, socketBuffer)
+	go l.receive(far, sent)
 	go func() {
-		defer far.Close()
-		defer broker.Close()
-		for l.relay(far, broker) == nil {
+		for x := range sent {
+			if l.relay(x, far, broker) != nil {
+				break
+			}
+		}
+		far.Close()
+		broker.Close()
+		for range sent {
 		}
 	}()
 	return near, nil
+}
+
+// receive takes requests as soon as they are written, as a socket does.
+func (l *link) receive(client net.Conn, sent chan<- *exchange) {
+	defer close(sent)
+	for {
+		request, err := readFrame(client)
+		if err != nil {
+			return
+		}
+		sent <- l.overhear(request)
+	}
 }
 
 // drop closes the member's connections.
@@ -72,13 +94,8 @@ func (l *link) mend() {
 	l.cuts--
 }
 
-func (l *link) relay(client, broker net.Conn) error {
-	request, err := readFrame(client)
-	if err != nil {
-		return err
-	}
-	exchange := l.overhear(request)
-	snag := l.snags.take(exchange.key)
+func (l *link) relay(x *exchange, client, broker net.Conn) error {
+	snag := l.snags.take(x.key)
 	if snag.kind != "" {
 		l.count("fault: " + string(snag.kind))
 	}
@@ -86,14 +103,14 @@ func (l *link) relay(client, broker net.Conn) error {
 		return io.ErrClosedPipe
 	}
 	time.Sleep(latency + snag.delay)
-	if _, err := broker.Write(request); err != nil {
+	if _, err := broker.Write(x.frame); err != nil {
 		return err
 	}
 	response, err := readFrame(broker)
 	if err != nil {
 		return err
 	}
-	heard := exchange.answered(response)
+	heard := x.answered(response)
 	if snag.losesResponse {
 		return io.ErrClosedPipe
 	}

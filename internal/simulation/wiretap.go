@@ -15,6 +15,7 @@ import (
 // writes and the offsets that a member was told.
 type exchange struct {
 	*link
+	frame   []byte
 	key     kmsg.Key
 	request kmsg.Request // nil if it is of no interest
 	sent    moment
@@ -29,7 +30,7 @@ func must(err error) {
 
 func (l *link) overhear(frame []byte) *exchange {
 	r := kbin.Reader{Src: frame[4:]}
-	x := &exchange{link: l, key: kmsg.Key(r.Int16())}
+	x := &exchange{link: l, frame: frame, key: kmsg.Key(r.Int16())}
 	l.note(func(h *history, now moment) { x.sent, h.runs[l.run].lastRequest = now, now })
 	switch x.key {
 	case kmsg.Produce, kmsg.OffsetCommit, kmsg.TxnOffsetCommit, kmsg.OffsetFetch:
