@@ -60,6 +60,7 @@ func newTransactor(ctx context.Context, base seekingConsumer, members []*consume
 	ctx, cancel := context.WithTimeout(ctx, setupPatience)
 	defer cancel()
 	if err := persist(ctx, func() error { return t.settle(ctx) }); err != nil {
+		t.writer.close(ctx)
 		return nil, err
 	}
 	for _, c := range members {
