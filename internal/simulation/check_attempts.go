@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -101,12 +102,12 @@ func retriesOnTime(h *history, complain complaint) {
 		if stage == 0 || stage > len(h.later) {
 			continue
 		}
-		cause := slices.IndexFunc(h.calls, func(f *call) bool { return f.id == c.id && f.attempt == c.attempt-1 && f.blames() })
-		if cause < 0 {
+		causes := where(h.calls, func(f *call) bool { return f.id == c.id && f.attempt == c.attempt-1 && f.blames() })
+		if len(causes) == 0 {
 			complain(c.id, "it had attempt %d, and had not failed the one before", c.attempt)
 			continue
 		}
-		due := h.calls[cause].end.at + h.later[stage-1]
+		due := slices.MinFunc(causes, func(a, b *call) int { return cmp.Compare(a.end.at, b.end.at) }).end.at + h.later[stage-1]
 		if c.start.at < due || h.calm && c.start.at > due+lateness {
 			complain(c.id, "attempt %d was due at %v, and began at %v", c.attempt, due, c.start.at)
 		}

@@ -132,7 +132,30 @@ func stopsCleanly(h *history, complain complaint) {
 			complain(id, "its call was interrupted, and at %v it was charged %d attempts, not %d", when, got, want.most)
 		}
 	})
+	for _, t := range h.tenures() {
+		h.checkPartingCommit(t, complain)
+	}
 	if h.leak != "" {
 		complain(noRecord, "%s", h.leak)
+	}
+}
+
+// checkPartingCommit complains of a record that was finished before its partition was released, and was not stored so.
+func (h *history) checkPartingCommit(t *tenure, complain complaint) {
+	commit, parted := h.partingCommit(t)
+	releases := where(h.runs[t.run].released, func(m moment) bool { return m.at <= commit.at })
+	if !parted || len(releases) == 0 {
+		return
+	}
+	release := releases[len(releases)-1]
+	open := where(h.deliveries(t.place), func(d delivery) bool { return d.stage == 0 && !isDone(commit.Progress, d.offset) })
+	for i, d := range open {
+		waits := slices.ContainsFunc(open[:i], func(ahead delivery) bool { return h.sameLane(ahead.id, d.id) })
+		finished := slices.ContainsFunc(h.callsIn(t, d.id), func(c *call) bool {
+			return c.end.at < release.at && h.concludes(c) && (h.secured(c, release) || h.exactlyOnce && c.result == succeeded)
+		})
+		if finished && !waits {
+			complain(d.id, "run %d had finished it, and left it out of its last commit at %v", t.run, commit.at)
+		}
 	}
 }

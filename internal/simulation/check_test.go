@@ -133,6 +133,9 @@ var flaws = []struct {
 	{"I14", "made a request", func(h *history) { h.runs[0].lastRequest = at(9011) }},
 	{"I14", "after it was told to stop", func(h *history) { h.runs[0].stopped = at(199) }},
 	{"I14", "was interrupted", pendingAfter(interrupted, 1)},
+	{"I14", "left it out", func(h *history) {
+		h.commits = append(h.commits, report{place: source, Progress: driver.At(0), moment: at(9002)})
+	}},
 	{"I14", "goroutines remain", func(h *history) { h.leak = "goroutines remain" }},
 }
 

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"time"
@@ -60,6 +61,11 @@ func (m *member) options() []kgo.Opt {
 		kgo.FetchMaxWait(500 * ms),
 		kgo.ProducerBatchCompression(kgo.NoCompression()),
 		kgo.DisableClientMetrics(),
+	}
+	if m.gaps || m.exactlyOnce {
+		// A fetch that reaches its total limit loses its list of aborted transactions in kfake,
+		// unlike in Kafka. The limit for each partition still makes fetches small.
+		opts = append(opts, kgo.FetchMaxBytes(1<<20), kgo.FetchMaxPartitionBytes(int32(cmp.Or(m.buffer*64, 1<<16))))
 	}
 	switch m.protocol {
 	case eager:

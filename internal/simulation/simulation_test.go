@@ -27,6 +27,7 @@ func TestSeeds(t *testing.T) {
 		rebuildWithTag(t)
 		return
 	}
+	debug.SetGCPercent(800) // the live heap is tiny, and each seed makes megabytes of garbage
 	var mu sync.Mutex
 	tally := map[string]int{}
 	t.Cleanup(func() { review(t, tally) })

@@ -2,8 +2,12 @@ package simulation
 
 import (
 	"fmt"
+	"regexp"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -36,12 +40,15 @@ type world struct {
 // simulate plays a scenario in a bubble of its own.
 func simulate(t *testing.T, s *scenario) (h *history) {
 	h = newHistory(s)
+	var bubble string
 	defer func() {
 		if deadlock := recover(); deadlock != nil {
-			h.leak = fmt.Sprint(deadlock)
+			stacks := where(strings.Split(allStacks(), "\n\n"), func(stack string) bool { return strings.Contains(stack, bubble) })
+			h.leak = fmt.Sprint(deadlock, "\n", strings.Join(stacks, "\n\n"))
 		}
 	}()
 	synctest.Test(t, func(*testing.T) {
+		bubble = bubbleName.FindString(string(debug.Stack()))
 		w := &world{scenario: s, recorder: &recorder{began: time.Now(), h: h}}
 		w.open()
 		w.weather()
@@ -53,6 +60,13 @@ func simulate(t *testing.T, s *scenario) (h *history) {
 		time.Sleep(patience) // for abandoned handlers and delayed requests
 	})
 	return h
+}
+
+var bubbleName = regexp.MustCompile(`synctest bubble \d+\]`)
+
+func allStacks() string {
+	stacks := make([]byte, 64<<20)
+	return string(stacks[:runtime.Stack(stacks, true)])
 }
 
 func (w *world) open() {
