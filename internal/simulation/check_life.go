@@ -45,7 +45,7 @@ func waitsBlockNothing(h *history, complain complaint) {
 		}
 	}
 	for _, e := range h.events {
-		if e.Kind == hearken.EventLost && !h.troubledBy(e.at) {
+		if e.Kind == hearken.EventLost && h.gentle {
 			complain(noRecord, "run %d lost %s %d at %v, with a sound broker", e.run, e.Topic, e.Partition, e.at)
 		}
 	}
@@ -141,10 +141,11 @@ func stopsCleanly(h *history, complain complaint) {
 }
 
 // checkPartingCommit complains of a record that was finished before its partition was released, and was not stored so.
+// A troubled broker may hold up a write that it was sent with.
 func (h *history) checkPartingCommit(t *tenure, complain complaint) {
 	commit, parted := h.partingCommit(t)
 	releases := where(h.runs[t.run].released, func(m moment) bool { return m.at <= commit.at })
-	if !parted || len(releases) == 0 {
+	if !parted || len(releases) == 0 || h.troubledBy(commit.at) {
 		return
 	}
 	release := releases[len(releases)-1]

@@ -41,7 +41,7 @@ func (h *history) addEvent(kind hearken.EventKind, when int) {
 func soundHistory() *history {
 	h := newHistory(&scenario{
 		settings: settings{
-			shape: each, order: hearken.ByKey, exactlyOnce: true, workers: 1, grace: time.Second,
+			shape: each, order: hearken.ByKey, exactlyOnce: true, gentle: true, workers: 1, grace: time.Second,
 			attempts: 2, backoff: 10 * ms, later: []time.Duration{100 * ms},
 		},
 		inputs: []input{{key: []byte("k"), fate: sound, sends: true}, {key: []byte("k"), body: []byte{}, fate: poison}},

@@ -48,7 +48,7 @@ type fault struct {
 
 func (s *scenario) drawFaults(d dice) {
 	kinds := append([]faultKind{joins, joins, leaves, leaves}, faultKinds...)
-	if d.oneIn(5) {
+	if s.gentle {
 		kinds = []faultKind{joins, leaves, pauses} // a sound broker excuses nothing
 	}
 	for range 2 + d.IntN(7) {

@@ -15,11 +15,19 @@ import (
 )
 
 const (
-	sessionTimeout     = 2 * time.Second
 	heartbeatInterval  = 400 * ms
 	rebalanceTimeout   = 4 * time.Second
 	transactionTimeout = 3 * time.Second
 )
+
+// sessionTimeout is short, so that members are fenced, unless none may be: kfake,
+// unlike Kafka, also evicts one that is waiting for the others to rejoin.
+func (s *settings) sessionTimeout() time.Duration {
+	if s.gentle {
+		return 2 * rebalanceTimeout
+	}
+	return 2 * time.Second
+}
 
 // A member is one process, with one run of the listener.
 type member struct {
@@ -54,7 +62,7 @@ func (w *world) join() {
 func (m *member) options() []kgo.Opt {
 	opts := []kgo.Opt{
 		kgo.Dialer(m.link.dial),
-		kgo.SessionTimeout(sessionTimeout),
+		kgo.SessionTimeout(m.sessionTimeout()),
 		kgo.HeartbeatInterval(heartbeatInterval),
 		kgo.RebalanceTimeout(rebalanceTimeout),
 		kgo.TransactionTimeout(transactionTimeout),

@@ -95,6 +95,7 @@ type settings struct {
 	decides     bool
 	observed    bool // by Observer.Finished, which some fast paths make way for
 	gaps        bool // inputs come in transactions
+	gentle      bool // no fault of the broker or the network, and no crash
 	calm        bool // no fault and no slow record, so that lateness has no excuse
 }
 
@@ -146,6 +147,7 @@ func drawSettings(d dice) settings {
 		gaps:        d.oneIn(2),
 		calm:        d.oneIn(12),
 	}
+	s.gentle = s.calm || d.oneIn(5)
 	if s.calm {
 		s.members, s.breaker, s.backoff, s.commit.Every = 1, false, 10*ms, 0
 	}

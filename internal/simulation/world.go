@@ -75,10 +75,10 @@ func (w *world) open() {
 	w.cluster, err = kfake.NewCluster(
 		kfake.ListenFn(w.network.Listen), kfake.Ports(9092, 9093),
 		kfake.SeedTopics(w.partitions, sourceTopic, outputTopic, divertTopic),
-		kfake.GroupMinSessionTimeout(sessionTimeout),
+		kfake.GroupMinSessionTimeout(w.sessionTimeout()),
 		kfake.BrokerConfigs(map[string]string{
 			"group.consumer.heartbeat.interval.ms": milliseconds(heartbeatInterval),
-			"group.consumer.session.timeout.ms":    milliseconds(sessionTimeout),
+			"group.consumer.session.timeout.ms":    milliseconds(w.sessionTimeout()),
 		}),
 	)
 	must(err)
