@@ -29,9 +29,9 @@ func (c sluggishConsumer) Transact(ctx context.Context, writes []driver.Write, c
 }
 
 func TestWhatFinishesBehindATransactionInFlightIsCommitted(t *testing.T) {
-	slowly := func(context.Context) error {
+	slowly := func(ctx context.Context) error {
 		time.Sleep(time.Second)
-		return nil
+		return ctx.Err()
 	}
 	for name, second := range map[string]func(context.Context) error{
 		"a success":  slowly,

@@ -3,8 +3,10 @@ package simulation
 import (
 	"context"
 	"encoding/binary"
+	"errors"
 	"io"
 	"net"
+	"os"
 	"slices"
 	"sync"
 	"syscall"
@@ -38,7 +40,7 @@ func (l *link) dial(ctx context.Context, network, address string) (net.Conn, err
 	defer l.mu.Unlock()
 	if l.cuts > 0 {
 		broker.Close()
-		return nil, &net.OpError{Op: "dial", Net: network, Err: syscall.ECONNREFUSED}
+		return nil, &net.OpError{Op: "dial", Net: network, Err: os.NewSyscallError("connect", syscall.ECONNREFUSED)}
 	}
 	near, far := net.Pipe()
 	l.conns = append(l.conns, far)
@@ -55,7 +57,27 @@ func (l *link) dial(ctx context.Context, network, address string) (net.Conn, err
 		for range sent {
 		}
 	}()
-	return near, nil
+	return socket{near}, nil
+}
+
+// A socket is a pipe that breaks as TCP does, since clients go by the kind of error.
+type socket struct{ net.Conn }
+
+func (s socket) Read(b []byte) (int, error) {
+	n, err := s.Conn.Read(b)
+	return n, asTCP("read", err)
+}
+
+func (s socket) Write(b []byte) (int, error) {
+	n, err := s.Conn.Write(b)
+	return n, asTCP("write", err)
+}
+
+func asTCP(op string, err error) error {
+	if errors.Is(err, io.ErrClosedPipe) {
+		return &net.OpError{Op: op, Net: "tcp", Err: os.NewSyscallError(op, syscall.ECONNRESET)}
+	}
+	return err
 }
 
 // receive takes requests as soon as they are written, as a socket does.
