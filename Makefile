@@ -2,6 +2,7 @@
 # make lint    go vet and golangci-lint
 # make fmt     format the code
 # make bench   measure Hearken against its peers; ARGS takes flags (docs/performance.md)
+# make soak    simulate SEEDS seeds, check the memory bound at size, and feed each broker for ENDURE
 # make chaos   run workers through kills, freezes, deploys, cuts and broker restarts; ARGS takes flags
 
 BROKERS := kafka rabbitmq qpid
@@ -16,9 +17,13 @@ NORACE_TESTS := Allocs|Heap|AgreesWithEncodingJSON
 LINT_VERSION := v2.15.0
 LINT := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/hearken/bin/golangci-lint-$(LINT_VERSION)/golangci-lint
 
+SEEDS := 10000
+ENDURE := 20m
+
+comma := ,
 in_each_module = @for module in $(MODULES); do echo "$$module: $(1)"; (cd $$module && $(1)) || exit; done
 
-.PHONY: test go-test go-test-root lint fmt bench chaos tools
+.PHONY: test go-test go-test-root go-soak lint fmt bench soak chaos tools
 
 # Pulsar is large and only its own module needs it, so it runs after the other brokers have gone.
 test: tools lint
@@ -36,7 +41,7 @@ go-test:
 
 lint: $(LINT)
 	@scripts/check-norace-tests '$(NORACE_TESTS)'
-	$(call in_each_module,go vet -tags brokers ./...)
+	$(call in_each_module,go vet -tags brokers$(comma)soak ./...)
 	$(call in_each_module,$(LINT) run)
 
 fmt: $(LINT)
@@ -44,6 +49,15 @@ fmt: $(LINT)
 
 bench: tools
 	@scripts/with-brokers kafka -- go run -C bench . $(ARGS)
+
+soak: tools
+	go test -count=1 -timeout 0 -tags synctests -run TestSeeds ./internal/simulation -seeds $(SEEDS)
+	@scripts/with-brokers kafka rabbitmq -- $(MAKE) --no-print-directory go-soak
+	@scripts/with-brokers pulsar -- go test -C pulsar -count=1 -timeout 0 -tags brokers,soak -v -run TestSoak . -endure $(ENDURE)
+
+go-soak:
+	go test -count=1 -timeout 0 -tags brokers,soak -v -run 'TestHeapOf.*/kafka' ./kafka
+	go test -count=1 -timeout 0 -tags brokers,soak -v -run TestSoak ./kafka ./rabbitmq -endure $(ENDURE)
 
 # It starts brokers of its own, since it kills them.
 chaos: tools
