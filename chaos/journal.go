@@ -18,6 +18,7 @@ type event string
 const (
 	published event = "published" // the broker has confirmed every record below the number
 	ready     event = "ready"     // the worker is running
+	severed   event = "severed"   // the worker has cut that many connections, and at least one
 	began     event = "began"     // a call of the handler, which one of the next three ends
 	succeeded event = "succeeded"
 	failed    event = "failed"  // and is to be tried again

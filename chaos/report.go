@@ -42,6 +42,7 @@ func (r result) verdict() error {
 	forbid("lost", r.lost)
 	forbid("out of order", r.outOfOrder)
 	forbid("wrongly dead-lettered", r.wrongDead)
+	forbid("with an output and no success", r.unearned)
 	if r.target.exactlyOnce || r.phase.graceful() {
 		forbid("duplicated", r.duplicated)
 	}

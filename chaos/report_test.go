@@ -14,6 +14,7 @@ func TestTheVerdictNamesWhatWasBroken(t *testing.T) {
 		"a loss":                    {result{counts: counts{lost: one}}, "1 lost"},
 		"a reordering":              {result{counts: counts{outOfOrder: one}}, "1 out of order"},
 		"a wrong dead letter":       {result{counts: counts{wrongDead: one}}, "1 wrongly dead-lettered"},
+		"a failed attempt's output": {result{counts: counts{unearned: one}}, "1 with an output"},
 		"a duplicate after kills":   {result{counts: counts{duplicated: one}, phase: phase{kinds: kinds}}, ""},
 		"a duplicate after deploys": {result{counts: counts{duplicated: one}, phase: phase{kinds: []kind{deploy}}}, "1 duplicated"},
 		"a duplicate, exactly once": {result{counts: counts{duplicated: one}, target: target{exactlyOnce: true}}, "1 duplicated"},

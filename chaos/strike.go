@@ -59,12 +59,23 @@ func (t *trial) strike(ctx context.Context, f fault, victim *worker) error {
 	case freeze:
 		return errors.Join(victim.signal(syscall.SIGSTOP), sleep(ctx, f.span), victim.signal(syscall.SIGCONT))
 	case cut:
-		return victim.signal(cutSignal)
+		return t.sever(ctx, victim)
 	case restart:
 		return t.server.restart(ctx, f.pick)
 	default:
 		return t.roll(ctx)
 	}
+}
+
+// sever has a worker cut its connections, and waits for its word that some broke.
+func (t *trial) sever(ctx context.Context, victim *worker) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, patience, fmt.Errorf("worker %d had no connection to cut for %v", victim.id, patience))
+	defer cancel()
+	before := t.tally.cuts
+	if err := victim.signal(cutSignal); err != nil {
+		return err
+	}
+	return t.await(ctx, func() bool { return t.tally.cuts > before })
 }
 
 // roll replaces each worker, as a rolling deploy does: the old one stops once the new one runs.

@@ -13,12 +13,19 @@ type tally struct {
 	movedAt [keys]int64  // each key's last entry about a record that had not ended
 	running map[int]int  // calls, by worker
 	ready   map[int]bool // by worker
+	inCall  map[lane]bool
+	cuts    int // that broke a connection
 
 	published, ended int
 	calls            int
 	outOfOrder       []int
 	stall            time.Duration
 }
+
+// A lane is a key in one worker. Two workers may overlap on a key, when one is a zombie.
+type lane struct{ worker, key int }
+
+func (e entry) lane() lane { return lane{e.worker, e.number % keys} }
 
 // A history is what the journal says of one record.
 type history struct {
@@ -28,13 +35,15 @@ type history struct {
 }
 
 func newTally(l load) *tally {
-	return &tally{load: l, records: make([]history, l.records), running: map[int]int{}, ready: map[int]bool{}}
+	return &tally{load: l, records: make([]history, l.records), running: map[int]int{}, ready: map[int]bool{}, inCall: map[lane]bool{}}
 }
 
 func (t *tally) take(e entry) {
 	switch e.event {
 	case ready:
 		t.ready[e.worker] = true
+	case severed:
+		t.cuts++
 	case published:
 		for ; t.published < e.number; t.published++ {
 			t.records[t.published].publishedAt = e.at
@@ -50,10 +59,11 @@ func (t *tally) begin(e entry) {
 	t.running[e.worker]++
 	t.calls++
 	r := &t.records[e.number]
-	if previous := e.number - keys; !r.begun && previous >= 0 && !t.records[previous].ended {
+	previous := e.number - keys
+	if overtakes := !r.begun && previous >= 0 && !t.records[previous].ended; overtakes || t.inCall[e.lane()] {
 		t.outOfOrder = append(t.outOfOrder, e.number)
 	}
-	r.begun = true
+	r.begun, t.inCall[e.lane()] = true, true
 	if r.ended {
 		return
 	}
@@ -66,6 +76,7 @@ func (t *tally) begin(e entry) {
 
 func (t *tally) finish(e entry) {
 	t.running[e.worker]--
+	delete(t.inCall, e.lane())
 	r := &t.records[e.number]
 	if e.event == succeeded {
 		r.successes++
@@ -95,8 +106,9 @@ func numberOf(body []byte) (int, error) {
 type counts struct {
 	lost       []int // published, but with neither a success nor a dead letter
 	duplicated []int // once for each success or dead letter after the first
-	outOfOrder []int // first called before the key's previous record had ended
+	outOfOrder []int // first called before the key's previous record had ended, or during its worker's call for that key
 	wrongDead  []int // dead-lettered, though not doomed
+	unearned   []int // with an output, though no call succeeded
 
 	dropped     int           // of the lost, those that were doomed and had their last attempt
 	deadLetters int           // in all
@@ -114,6 +126,9 @@ func (t *tally) count(w written, exactlyOnce bool) counts {
 	for _, number := range w.outputs {
 		if outcomes[number] == 0 && number < latest[number%keys] {
 			c.outOfOrder = append(c.outOfOrder, number)
+		}
+		if t.records[number].successes == 0 {
+			c.unearned = append(c.unearned, number)
 		}
 		outcomes[number]++
 		latest[number%keys] = max(latest[number%keys], number)

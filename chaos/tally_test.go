@@ -44,7 +44,11 @@ func TestEachCountSeesItsFault(t *testing.T) {
 		},
 		"overtaking a running call": {journal: "1 1 began 0; 1 1 began 1024", want: counts{outOfOrder: []int{1024}}},
 		"overtaking a retry": {
-			journal: "1 1 began 0; 1 1 failed 0; 1 2 began 1024; 1 2 began 1024",
+			journal: "1 1 began 0; 1 1 failed 0; 1 2 began 1024; 1 2 failed 1024; 1 2 began 1024",
+			want:    counts{outOfOrder: []int{1024}},
+		},
+		"overlapping a repeat in one worker": {
+			journal: "1 1 began 0; 1 1 succeeded 0; 1 2 began 0; 1 2 began 1024",
 			want:    counts{outOfOrder: []int{1024}},
 		},
 		"a late repeat is in order": {journal: "1 1 began 0; 1 1 succeeded 0; 1 1 began 1024; 1 2 began 0"},
@@ -58,8 +62,12 @@ func TestEachCountSeesItsFault(t *testing.T) {
 			journal: once, written: written{outputs: []int{0, 0}}, exactlyOnce: true,
 			want: counts{duplicated: []int{0}},
 		},
+		"exactly once, the output of a failed attempt": {
+			journal: "1 0 published 1; 1 1 began 0; 1 1 gave-up 0", written: written{outputs: []int{0}}, exactlyOnce: true,
+			want: counts{unearned: []int{0}},
+		},
 		"exactly once, outputs swapped": {
-			journal: once, written: written{outputs: []int{1024, 0}}, exactlyOnce: true,
+			journal: once + "; 1 1 began 1024; 1 1 succeeded 1024", written: written{outputs: []int{1024, 0}}, exactlyOnce: true,
 			want: counts{outOfOrder: []int{0}},
 		},
 	} {

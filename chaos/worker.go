@@ -65,7 +65,12 @@ func work(ctx context.Context, specText string) error {
 	signal.Notify(cuts, cutSignal)
 	go func() {
 		for range cuts {
-			log.Printf("chaos: cut %d connections", cutConnections())
+			n := cutConnections()
+			for ; n == 0; n = cutConnections() { // it may be reconnecting after the last fault
+				time.Sleep(10 * time.Millisecond)
+			}
+			log.Printf("chaos: cut %d connections", n)
+			journal.note(severed, n)
 		}
 	}()
 	go func() {
