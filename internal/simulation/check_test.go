@@ -121,6 +121,7 @@ var flaws = []struct {
 	{"I10", "outside a transaction", func(h *history) { h.writes[0].txn = txn{} }},
 	{"I10", "did not store it as done", func(h *history) { h.logs[0].txn = txn{1, 1} }},
 	{"I10", "and again in", func(h *history) { h.logs = append(h.logs, h.logs[0]) }},
+	{"I10", "from before an abort", func(h *history) { h.addEvent(hearken.EventAborted, 55) }},
 	{"I11", "ended by itself", func(h *history) { h.runs[0].stopped = never }},
 	{"I11", "did not report it", func(h *history) { h.cuts = []spell{{from: time.Second, to: 6 * time.Second}} }},
 	{"I11", "came to rest starting", func(h *history) { h.runs[0].status.State = hearken.StateStarting }},

@@ -3,6 +3,8 @@ package simulation
 import (
 	"reflect"
 	"slices"
+
+	"github.com/hearken-go/hearken"
 )
 
 // forwardsBeforeSettling is I6, but for a write's own deadline.
@@ -72,7 +74,7 @@ func forwardsOriginalBytes(h *history, complain complaint) {
 	}
 }
 
-// commitsTogether is I10. That fetched work is dropped after an abort shows in I3, and as duplicates here.
+// commitsTogether is I10.
 func commitsTogether(h *history, complain complaint) {
 	if !h.exactlyOnce {
 		return
@@ -93,6 +95,19 @@ func commitsTogether(h *history, complain complaint) {
 		}
 		if !slices.ContainsFunc(h.commits, settles) {
 			complain(s.id, "a reader finds it in %s, from a transaction that did not store it as done", s.topic)
+		}
+	}
+	for _, commit := range h.commits {
+		h.checkWorkIsFresh(commit, complain)
+	}
+}
+
+// checkWorkIsFresh complains of a commit that rests on calls from before an abort.
+func (h *history) checkWorkIsFresh(commit report, complain complaint) {
+	fresh := func(c *call) bool { return !h.reported(c.run, hearken.EventAborted, c.start.at+1, commit.at-1) }
+	for _, d := range h.claims(commit) {
+		if conclusions := h.conclusions(commit, d); len(conclusions) > 0 && !h.deleted(d) && !slices.ContainsFunc(conclusions, fresh) {
+			complain(d.id, "run %d committed it at %v, on work from before an abort", commit.run, commit.at)
 		}
 	}
 }
