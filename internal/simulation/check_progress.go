@@ -45,7 +45,7 @@ func tracksDeliveredOffsets(h *history, complain complaint) {
 		}
 	}
 	for at, end := range h.ends {
-		if h.committed[at] != end && !h.wasSetBack(at) {
+		if h.committed[at] != end {
 			complain(noRecord, "%v ends at %d, and the group came to rest at %d", at, end, h.committed[at])
 		}
 	}
@@ -56,16 +56,6 @@ func tracksDeliveredOffsets(h *history, complain complaint) {
 			}
 		}
 	}
-}
-
-// wasSetBack reports whether the end was committed, and an older commit reached the broker after
-// that, over a connection that its member had given up. Kafka has nothing to fence that with.
-func (h *history) wasSetBack(at place) bool {
-	arrivals := where(h.arrivals[:h.arrivedAtRest], func(commit report) bool { return commit.place == at })
-	return slices.ContainsFunc(arrivals, func(commit report) bool {
-		last := arrivals[len(arrivals)-1]
-		return commit.Offset == h.ends[at] && last.step < commit.step && last.Offset == h.committed[at]
-	})
 }
 
 func (h *history) lastStatuses() map[int]*hearken.Status {

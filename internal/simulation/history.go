@@ -117,17 +117,15 @@ type stored struct {
 // A history is all that the checks may know.
 type history struct {
 	*scenario
-	runs          []*run
-	calls         []*call
-	disposals     []disposal
-	writes        []*write
-	commits       []report
-	arrivals      []report // the plain commits again, in the order that the broker answered them
-	arrivedAtRest int      // how many had, when the group came to rest
-	fetches       []report
-	events        []event
-	pauses, cuts  []spell
-	troubles      []moment // when the broker or the network misbehaved
+	runs         []*run
+	calls        []*call
+	disposals    []disposal
+	writes       []*write
+	commits      []report
+	fetches      []report
+	events       []event
+	pauses, cuts []spell
+	troubles     []moment // when the broker or the network misbehaved
 
 	offsets   map[int]int64   // of the inputs, by id
 	trimmed   map[int32]int64 // the source's log starts

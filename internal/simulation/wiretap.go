@@ -19,7 +19,6 @@ type exchange struct {
 	key     kmsg.Key
 	request kmsg.Request // nil if it is of no interest
 	sent    moment
-	commits []report
 }
 
 // must ends a simulation that cannot go on for reasons of its own.
@@ -45,11 +44,12 @@ func (l *link) overhear(frame []byte) *exchange {
 	kmsg.SkipTags(&r)
 	must(x.request.ReadFrom(r.Src))
 
+	var commits []report
 	switch req := x.request.(type) {
 	case *kmsg.OffsetCommitRequest:
 		for _, t := range req.Topics {
 			for _, p := range t.Partitions {
-				x.commits = append(x.commits, x.report(t.Topic, t.TopicID, p.Partition, p.Offset, p.Metadata))
+				commits = append(commits, x.report(t.Topic, t.TopicID, p.Partition, p.Offset, p.Metadata))
 			}
 		}
 	case *kmsg.TxnOffsetCommitRequest:
@@ -57,14 +57,14 @@ func (l *link) overhear(frame []byte) *exchange {
 			for _, p := range t.Partitions {
 				commit := x.report(t.Topic, t.TopicID, p.Partition, p.Offset, p.Metadata)
 				commit.txn = txn{req.ProducerID, req.ProducerEpoch}
-				x.commits = append(x.commits, commit)
+				commits = append(commits, commit)
 			}
 		}
 		l.mu.Lock()
 		l.txnID = req.TransactionalID
 		l.mu.Unlock()
 	}
-	l.noteOf(l.run, func(h *history, _ moment) { h.commits = append(h.commits, x.commits...) })
+	l.noteOf(l.run, func(h *history, _ moment) { h.commits = append(h.commits, commits...) })
 	return x
 }
 
@@ -90,8 +90,6 @@ func (x *exchange) answered(frame []byte) (heard func()) {
 	case *kmsg.ProduceRequest:
 		writes = x.appended(req, decode[*kmsg.ProduceResponse](req, frame))
 		x.note(func(h *history, _ moment) { h.writes = append(h.writes, writes...) })
-	case *kmsg.OffsetCommitRequest:
-		x.note(func(h *history, _ moment) { h.arrivals = append(h.arrivals, x.commits...) })
 	case *kmsg.OffsetFetchRequest:
 		fetches = x.told(decode[*kmsg.OffsetFetchResponse](req, frame))
 	default:

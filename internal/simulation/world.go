@@ -140,7 +140,7 @@ func (w *world) settled() bool {
 		}
 	}
 	w.note(func(h *history, _ moment) {
-		h.ends, h.committed, h.arrivedAtRest = ends, committed, len(h.arrivals)
+		h.ends, h.committed = ends, committed
 		for i, run := range h.runs {
 			run.status = statuses[i]
 		}
