@@ -28,6 +28,7 @@ const (
 	coordinatorsMove faultKind = "coordinators move"
 	retention        faultKind = "retention deletes records"
 	commitFails      faultKind = "commits fail"
+	lastCommitFails  faultKind = "a revoke's last commit fails"
 	commitDelayed    faultKind = "a commit is delayed"
 	commitLost       faultKind = "a commit or its answer is lost"
 	produceFails     faultKind = "produces fail"
@@ -37,7 +38,7 @@ const (
 
 var faultKinds = []faultKind{
 	joins, leaves, crashes, pauses, cutOff, dropped, producerFenced, leadersMove, coordinatorsMove, retention,
-	commitFails, commitDelayed, commitLost, produceFails, produceDelayed, produceLost,
+	commitFails, lastCommitFails, commitDelayed, commitLost, produceFails, produceDelayed, produceLost,
 }
 
 type fault struct {
@@ -47,7 +48,7 @@ type fault struct {
 }
 
 func (s *scenario) drawFaults(d dice) {
-	kinds := append([]faultKind{joins, joins, leaves, leaves}, faultKinds...)
+	kinds := append([]faultKind{joins, joins, leaves, leaves, lastCommitFails, lastCommitFails}, faultKinds...)
 	if s.gentle {
 		kinds = []faultKind{joins, leaves, pauses} // a sound broker excuses nothing
 	}
@@ -84,6 +85,9 @@ func (w *world) inflict(f fault) {
 	case commitFails:
 		err := pick(d, kerr.CoordinatorNotAvailable, kerr.RequestTimedOut, kerr.UnknownServerError, kerr.RebalanceInProgress)
 		w.refuse(f, kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit, kmsg.TxnOffsetCommit}, Err: err})
+	case lastCommitFails:
+		w.revokeIsDoomed.Store(true)
+		w.join()
 	case produceFails:
 		err := pick(d, kerr.NotEnoughReplicas, kerr.NotEnoughReplicasAfterAppend, kerr.RequestTimedOut, kerr.UnknownServerError)
 		w.refuse(f, kfake.Fault{Keys: produces, Topic: pick(d, w.forwarded()...), Err: err})
@@ -120,6 +124,15 @@ func (w *world) refuse(f fault, refusal kfake.Fault) {
 			w.took(f)
 		}
 	})
+}
+
+// failLastCommit strikes during a revoke, when the driver cannot take partitions away, so
+// that the engine alone must deal with an abort.
+func (w *world) failLastCommit() {
+	if w.revokeIsDoomed.Swap(false) {
+		w.cluster.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit, kmsg.TxnOffsetCommit}, Err: kerr.UnknownServerError, Count: 1})
+		w.took(fault{kind: lastCommitFails})
+	}
 }
 
 func (w *world) trim(f fault, d dice) {

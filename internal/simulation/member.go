@@ -106,6 +106,7 @@ func (m *member) newListener() *hearken.Listener {
 		OnRevoke: func(_ context.Context, _ []hearken.Partition, lost bool) error {
 			if !lost {
 				m.noteOf(m.run, func(h *history, now moment) { h.runs[m.run].released = append(h.runs[m.run].released, now) })
+				m.failLastCommit()
 			}
 			return nil
 		},

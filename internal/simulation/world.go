@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -30,6 +31,8 @@ type world struct {
 	cluster *kfake.Cluster
 	client  *kgo.Client // that no network fault reaches
 	snags   snags
+
+	revokeIsDoomed atomic.Bool
 
 	everyone   []*member
 	storm      sync.WaitGroup // the feeder, and faults that have yet to end
