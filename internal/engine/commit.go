@@ -17,6 +17,7 @@ type committer struct {
 	commitWake  sync.Cond
 	commitDue   bool
 	commitAlarm *alarm
+	echoAlarm   *alarm
 	commitErr   error // of the last round
 
 	roundsBegun, roundStored int
@@ -153,6 +154,9 @@ func (e *Engine) commitRound() error {
 	e.roundStored = r.number
 	for i, p := range r.parts {
 		if !p.closed {
+			if p.stored.Offset != r.commits[i].Progress.Offset {
+				e.planEcho(p)
+			}
 			p.stored = r.commits[i].Progress
 		}
 	}

@@ -50,6 +50,7 @@ type partition struct {
 
 	dirty     bool
 	stored    driver.Progress // by the last commit
+	echoDue   time.Time
 	suspicion suspicion
 	ownMarker bool // this process stored the marker that it found, which so shows no death
 }

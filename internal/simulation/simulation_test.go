@@ -31,6 +31,11 @@ func TestSeeds(t *testing.T) {
 	var mu sync.Mutex
 	tally := map[string]int{}
 	t.Cleanup(func() { review(t, tally) })
+	t.Run("an overtaken commit", func(t *testing.T) {
+		if h := simulate(t, overtakenCommit()); len(h.violations()) > 0 {
+			t.Errorf("%v\n%s", h.violations(), h.story(noRecord))
+		}
+	})
 	for seed := *first; seed < *first+*seeds; seed++ {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			t.Parallel()
@@ -45,6 +50,18 @@ func TestSeeds(t *testing.T) {
 				tally[what] += n
 			}
 		})
+	}
+}
+
+// overtakenCommit is too rare to leave to the dice: a partition's last commit lands before an earlier one.
+func overtakenCommit() *scenario {
+	return &scenario{
+		settings: settings{
+			shape: each, protocol: serverSide, partitions: 2, members: 1, attempts: 1,
+			grace: 1000 * ms, commit: hearken.Commit{Every: 20 * ms},
+		},
+		inputs: []input{{at: 500 * ms, fate: sound}, {at: 1500 * ms, fate: sound}, {at: 4000 * ms, partition: 1, fate: sound}},
+		faults: []fault{{kind: commitDelayed, at: 400 * ms, lasts: 2500 * ms}, {kind: dropped, at: 700 * ms}},
 	}
 }
 
