@@ -154,7 +154,7 @@ func (e *Engine) commitRound() error {
 	e.roundStored = r.number
 	for i, p := range r.parts {
 		if !p.closed {
-			if p.stored.Offset != r.commits[i].Progress.Offset {
+			if p.stored.Offset != r.commits[i].Offset {
 				e.planEcho(p)
 			}
 			p.stored = r.commits[i].Progress
