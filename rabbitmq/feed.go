@@ -259,11 +259,9 @@ func (s *scratchChannel) inspect(queue string) (state amqp.Queue, err error) {
 	return state, err
 }
 
-// close gives back what is unsettled. The broker has taken in the acknowledgements by the
-// time that it answers.
 func (f *feed) close() {
 	clear(f.owed)
 	f.owe(f.ledger.held)
 	f.scratch.close()
-	f.channel.Close()
+	_ = f.closeChannel()
 }

@@ -107,7 +107,7 @@ func (f *feed) leaveOnceIdle() error {
 	}
 	f.owe(spare)
 	f.deliveries = nil
-	if err := f.channel.Close(); err != nil {
+	if err := f.closeChannel(); err != nil {
 		return err
 	}
 	return f.openChannel()
