@@ -89,7 +89,7 @@ func (j jam) wantWithinBuffer(t *testing.T, c *cluster) {
 	m.start(brokerOf(c))
 	kafkatest.Eventually(t, "the heap to settle", func() bool {
 		grown := min(liveHeap(), liveHeap(), liveHeap()) - before // a collection keeps all that is allocated while it runs
-		if grown > peak+megabyte || !stuck.Load() {
+		if grown > peak+megabyte || !stuck.Load() || m.Status().Buffered.Bytes < j.buffer*3/4 {
 			changed = time.Now()
 		}
 		peak = max(peak, grown)
