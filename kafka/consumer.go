@@ -81,6 +81,11 @@ func (c *consumer) options() []kgo.Opt {
 		kgo.WithDecompressor(c.sizer),
 		kgo.WithHooks(c.sizer, c.watch),
 	}
+	if c.set.partitionBytes == 0 {
+		// A session keeps a partition's size until it has been read. Until then, a batch
+		// above that size would come in every fetch, cut short and useless.
+		opts = append(opts, kgo.DisableFetchSessions())
+	}
 	if c.fixed() {
 		return opts
 	}

@@ -55,6 +55,7 @@ type jam struct {
 	stuckAt    int64 // the offset from which calls wait
 	end        int64 // of each partition
 	order      hearken.Order
+	pinned     int  // allowed on top, for the fetches that stuck calls keep
 	retries    bool // they wait in a back-off, and so hold no worker
 }
 
@@ -96,7 +97,7 @@ func (j jam) wantWithinBuffer(t *testing.T, c *cluster) {
 		return time.Since(changed) > time.Second
 	})
 	t.Logf("the heap grew by %d MB under a buffer of %d MB", peak/megabyte, j.buffer/megabyte)
-	wantWithin(t, peak, j.buffer)
+	wantWithin(t, peak-j.pinned, j.buffer)
 
 	released.Store(true)
 	close(release)

@@ -9,12 +9,13 @@ import (
 	"github.com/hearken-go/hearken/internal/kafkatest"
 )
 
-func TestHeapOfAThousandPartitionsStaysWithinTheBuffer(t *testing.T) {
+// The first calls get stuck all at once, and keep a buffer of fetches while the other partitions fill it anew.
+func TestHeapOfAThousandPartitionsStaysWithinTwoBuffers(t *testing.T) {
 	kafkatest.OnReal(t, func(t *testing.T, c *cluster) {
 		const partitions, each = 1000, 300
 		topic := c.Topic(t, partitions)
 		fillEvenly(t, c, topic, partitions, each, noise(1000))
-		jam{topic: topic, partitions: partitions, buffer: 64 * megabyte, end: each}.wantWithinBuffer(t, c)
+		jam{topic: topic, partitions: partitions, buffer: 64 * megabyte, pinned: 64 * megabyte, end: each}.wantWithinBuffer(t, c)
 	})
 }
 

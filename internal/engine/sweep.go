@@ -30,9 +30,9 @@ type sweeper struct {
 	callsCopy bool
 }
 
-// lastSweep is the age at which even a fetch that seems whole is given up: the driver may have
-// left out much of it, such as aborted records.
-const lastSweep = 10
+// A fetch that seems whole may not be: the driver leaves out aborted records, and those of
+// paused partitions. So it is given up at lastSweep anyway, and calls may keep few.
+const lastSweep, mostPins = 10, 4
 
 func (e *Engine) sweep(now time.Time) {
 	e.sweeps++
@@ -88,10 +88,10 @@ func (e *Engine) weighFetches(now time.Time) {
 		}
 	}
 
-	uncounted := 0
+	pins, uncounted := 0, 0
 	pin := func(f *fetch) {
 		if count(f, 0); f != nil && !f.pinned {
-			f.pinned = true
+			f.pinned, pins = true, pins+1
 			uncounted += min(max(f.bytes-f.counted, 0), e.Buffer.Bytes)
 		}
 	}
@@ -104,5 +104,5 @@ func (e *Engine) weighFetches(now time.Time) {
 			pin(it.from)
 		}
 	}
-	e.callsCopy = uncounted > e.Buffer.Bytes/8
+	e.callsCopy = uncounted > e.Buffer.Bytes/8 || pins >= mostPins
 }
