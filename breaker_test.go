@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"strconv"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -108,5 +109,26 @@ func TestARebalanceEarlyInAnOutageCostsABatchNothing(t *testing.T) {
 		if dead := len(b.Records(dlt)); dead > 15 {
 			t.Errorf("%d dead letters", dead)
 		}
+	})
+}
+
+// A broker that gives back what was unfinished puts all the failing records first.
+func TestBreakerProbesPastARunOfBadKeys(t *testing.T) {
+	bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+		const bad, good = 40, 500
+		var handled atomic.Int64
+		l := each(func(_ context.Context, m message) error {
+			if m.Offset < bad {
+				return errBoom
+			}
+			handled.Add(1)
+			return nil
+		})
+		l.Order, l.Workers = hearken.ByKey, 1
+		b.Publish(numbered(bad + good)...)
+		run := b.Start(t, l)
+		elapse(10 * time.Second)
+		equal(t, "handled", handled.Load(), good)
+		stop(t, run)
 	})
 }

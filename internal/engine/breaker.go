@@ -66,6 +66,17 @@ func (e *Engine) noteSuccess() {
 	}
 }
 
+// openAhead puts a fresh lane from well down the backlog first in line, for every other probe.
+// The waiting records may all be poison, and so may the next: what failed for the last owner comes first.
+func (e *Engine) openAhead(p *partition) {
+	const lanes = 256
+	for fresh := 0; fresh < lanes && e.canOpen(p); {
+		if it := e.open(p); it != nil && it.lane.cursor == it && it.lane.queued {
+			fresh++
+		}
+	}
+}
+
 // markProbe makes a job that is about to run the breaker's probe, if that is open.
 func (e *Engine) markProbe(j *job) {
 	if e.breaker.open {

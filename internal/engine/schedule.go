@@ -176,13 +176,9 @@ func (e *Engine) dissolve(j *job) {
 
 // gather adds to the job what the partition can run now, until it is full.
 func (e *Engine) gather(p *partition, j *job) {
-	// Every other probe is a fresh record: the waiting ones may all be poison.
-	for e.breaker.wantsFresh() && e.Order != ByPartition && e.canOpen(p) {
-		if it := e.open(p); it != nil && it.lane.cursor == it && it.lane.queued {
-			break
-		}
+	if e.breaker.wantsFresh() && e.Order != ByPartition {
+		e.openAhead(p)
 	}
-
 	for !j.full() && e.allows(p) {
 		if l := p.slot.claim(); l != nil {
 			j.hold(l, p)
