@@ -50,6 +50,23 @@ func (c *cluster) createTopic(ctx context.Context, name string) error {
 	return nil
 }
 
+// createTopics makes a temporary topic for each name, and first fills in those that are empty.
+func (c *cluster) createTopics(ctx context.Context, names ...*string) error {
+	for _, name := range names {
+		*name = cmp.Or(*name, c.newName())
+		if err := c.createTopic(ctx, *name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// discard deletes a run's topics at once, since they are large enough to crowd the page cache.
+func (c *cluster) discard(ctx context.Context, topics ...string) error {
+	_, err := c.admin.DeleteTopics(ctx, topics...)
+	return err
+}
+
 // sizes returns the number of records in each partition of a topic.
 func (c *cluster) sizes(ctx context.Context, topic string) ([]int64, error) {
 	ends, err := c.admin.ListEndOffsets(ctx, topic)
@@ -63,28 +80,34 @@ func (c *cluster) sizes(ctx context.Context, topic string) ([]int64, error) {
 	return sizes, nil
 }
 
-// read calls visit with every record of a topic.
+// read calls visit with every record of a topic, but for those of aborted transactions.
 func (c *cluster) read(ctx context.Context, topic string, visit func(*kgo.Record) error) error {
 	sizes, err := c.sizes(ctx, topic)
 	if err != nil {
 		return err
 	}
-	client, err := kgo.NewClient(kgo.SeedBrokers(c.brokers...), kgo.ConsumeTopics(topic))
+	client, err := kgo.NewClient(kgo.SeedBrokers(c.brokers...), kgo.ConsumeTopics(topic),
+		kgo.FetchIsolationLevel(kgo.ReadCommitted()), kgo.KeepControlRecords())
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 
-	for unread := sum(sizes); unread > 0; {
+	for unread := sizes; sum(unread) > 0; {
 		fetches := client.PollFetches(ctx)
 		if err := fetches.Err(); err != nil {
 			return err
 		}
 		for r := range fetches.RecordsAll() {
+			if r.Offset+1 >= unread[r.Partition] {
+				unread[r.Partition] = 0
+			}
+			if r.Attrs.IsControl() {
+				continue
+			}
 			if err := visit(r); err != nil {
 				return err
 			}
-			unread--
 		}
 	}
 	return nil
@@ -92,7 +115,7 @@ func (c *cluster) read(ctx context.Context, topic string, visit func(*kgo.Record
 
 // committed returns a group's offset in each partition of a topic, or 0 where it has none.
 func (c *cluster) committed(ctx context.Context, group, topic string) ([]int64, error) {
-	offsets, err := c.admin.FetchOffsets(ctx, group)
+	offsets, err := c.admin.FetchOffsets(kadm.RequireStable(ctx), group)
 	if err = cmp.Or(err, offsets.Error()); err != nil && !errors.Is(err, kerr.GroupIDNotFound) {
 		return nil, fmt.Errorf("fetch the offsets of %s: %w", group, err)
 	}

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
-	"runtime/debug"
 
 	"github.com/twmb/franz-go/pkg/kgo"
 
@@ -42,8 +40,8 @@ func newBacklog(ctx context.Context, b *bench, w workload) (*backlog, error) {
 		e := entry{customer: int32(trial.Customer(r.Key)), value: int32(value)}
 		if trial.Faulty(r.Value) {
 			f.faulty[string(r.Value)] = position{r.Partition, r.Offset}
-			e.retried = w.backoff > 0
 		}
+		e.retried = w.retried != nil && w.retried(r.Value)
 		f.ledger[r.Partition][r.Offset] = e
 		return err
 	})
@@ -53,17 +51,16 @@ func newBacklog(ctx context.Context, b *bench, w workload) (*backlog, error) {
 	return f, err
 }
 
-func (f *backlog) stage(ctx context.Context) (trial.Job, error) {
-	if err := f.cluster.read(ctx, f.topic.name, func(*kgo.Record) error { return nil }); err != nil {
-		return trial.Job{}, fmt.Errorf("warm the page cache: %w", err)
-	}
-	debug.FreeOSMemory() // now, so that our collector does not compete with the contender
+func (f *backlog) stage(context.Context) (trial.Job, error) { return f.job(), nil }
+
+// job reads the topic in a new group. The page cache is warm from the making of the ledger.
+func (f *backlog) job() trial.Job {
 	return trial.Job{
 		Brokers: f.cluster.brokers,
 		Topic:   f.topic.name,
 		Group:   f.cluster.newName(),
 		Records: f.topic.records,
-	}, nil
+	}
 }
 
 func (f *backlog) verify(ctx context.Context, job trial.Job, r trial.Report) error {

@@ -49,6 +49,8 @@ var contenders = map[string]contender{
 		workloads: map[string][]int{
 			"drain": nil, "json": nil, "poison": nil, "retry": nil,
 			"slow-10k": nil, "slow-100k": nil, "wide": wideGoroutines,
+			"later": nil, "exactly-once": nil, "latency": nil,
+			"publish-1": nil, "publish-64": nil, "publish-batch": nil,
 		},
 	},
 	withMetrics: {
@@ -64,6 +66,8 @@ var contenders = map[string]contender{
 		workloads: map[string][]int{
 			"drain": nil, "json": nil, "poison": nil,
 			"slow-10k": nil, "slow-100k": nil, "wide": wideGoroutines,
+			"exactly-once": nil, "latency": nil,
+			"publish-1": nil, "publish-64": nil, "publish-batch": nil,
 		},
 	},
 	"watermill": {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -20,12 +19,8 @@ func consumePoisoned(ctx context.Context, b *bench, w workload) (fixture, error)
 }
 
 func (f poisonedBacklog) stage(ctx context.Context) (trial.Job, error) {
-	deadLetters, scratch := f.cluster.newName(), f.cluster.newName()
-	if err := cmp.Or(f.cluster.createTopic(ctx, deadLetters), f.cluster.createTopic(ctx, scratch)); err != nil {
-		return trial.Job{}, err
-	}
-	job, err := f.backlog.stage(ctx)
-	job.DeadLetters, job.Scratch = deadLetters, scratch
+	job := f.job()
+	err := f.cluster.createTopics(ctx, &job.DeadLetters, &job.Scratch)
 	return job, err
 }
 
@@ -36,9 +31,7 @@ func (f poisonedBacklog) verify(ctx context.Context, job trial.Job, r trial.Repo
 	if err := f.checkDeadLetters(ctx, job); err != nil {
 		return err
 	}
-	// Now, because with stack traces they are large enough to crowd the page cache.
-	_, err := f.cluster.admin.DeleteTopics(ctx, job.DeadLetters, job.Scratch)
-	return err
+	return f.cluster.discard(ctx, job.DeadLetters, job.Scratch)
 }
 
 // checkDeadLetters wants one for each faulty order that is committed, and none for a sound one.

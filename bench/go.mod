@@ -13,6 +13,7 @@ require (
 	github.com/twmb/franz-go v1.22.3
 	github.com/twmb/franz-go/pkg/kadm v1.20.0
 	go.opentelemetry.io/otel/sdk/metric v1.48.0
+	golang.org/x/sync v0.25.0
 )
 
 require (

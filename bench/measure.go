@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 )
@@ -159,6 +160,7 @@ func (c contest) runChecked(ctx context.Context, e entrant) (outcome, error) {
 		job.Box, job.BoxWarmUp = c.box, c.box/warmUpDivisor
 	}
 
+	debug.FreeOSMemory() // now, so that our collector does not compete with the contender
 	o, err := c.programs[e.name].run(ctx, job)
 	if err != nil {
 		return outcome{}, err

@@ -35,9 +35,18 @@ var (
 		of:     func(o outcome) float64 { return float64(o.First.Sub(o.started)) },
 		format: func(ns float64) string { return fmt.Sprintf("%.0f ms", ns/1e6) },
 	}
-
-	metrics = []*metric{rate, cpuPerRecord, peakRSS, firstRecord}
+	p50 = &metric{name: "p50", of: func(o outcome) float64 { return float64(o.P50) }, format: milliseconds}
+	p99 = &metric{name: "p99", of: func(o outcome) float64 { return float64(o.P99) }, format: milliseconds}
 )
+
+func (w workload) shown() []*metric {
+	if w.metrics == nil {
+		return []*metric{rate, cpuPerRecord, peakRSS, firstRecord}
+	}
+	return w.metrics
+}
+
+func milliseconds(ns float64) string { return fmt.Sprintf("%.2f ms", ns/1e6) }
 
 // measured returns the number of records after the warm-up.
 func (o outcome) measured() int64 { return o.End.Handled - o.Warm.Handled }

@@ -14,14 +14,14 @@ func printResults(out io.Writer, name string, load workload, all results) {
 	defer w.Flush()
 
 	fmt.Fprintf(w, "\n%s: median (range)", name)
-	for _, m := range metrics {
+	for _, m := range load.shown() {
 		fmt.Fprintf(w, "\t%s", m.name)
 	}
 	fmt.Fprintln(w, "\tworkers")
 	names := slices.Sorted(maps.Keys(all))
 	for _, name := range names {
 		fmt.Fprint(w, name)
-		for _, m := range metrics {
+		for _, m := range load.shown() {
 			s := m.over(all[name])
 			fmt.Fprintf(w, "\t%s (%s to %s)", m.format(s.median), m.format(s.low), m.format(s.high))
 		}
@@ -45,7 +45,7 @@ func printResults(out io.Writer, name string, load workload, all results) {
 			printRatio(w, peer, load, all, target{metric: cpuPerRecord, peer: t.peer})
 			continue
 		}
-		for _, m := range metrics {
+		for _, m := range load.shown() {
 			targeted := slices.ContainsFunc(load.targets, func(t target) bool { return t.metric == m && t.peer == peer })
 			if peer != subject && !targeted {
 				printRatio(w, subject, load, all, target{metric: m, peer: peer})

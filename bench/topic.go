@@ -27,8 +27,11 @@ var (
 	large   = dataset{"", 1, 100_000}
 	medium  = dataset{"-medium", 4, 100_000}
 	small   = dataset{"-small", 25, 100_000}
+	tiny    = dataset{"-tiny", 500, 100_000}
 	fewKeys = dataset{"-few-keys", 25, 10_000}
 )
+
+func (s settings) size(d dataset) int64 { return max(s.records/d.divisor, minRecords) }
 
 // An orderTopic is a dataset on the broker.
 type orderTopic struct {
@@ -41,7 +44,7 @@ func (b *bench) orderTopic(ctx context.Context, d dataset) (orderTopic, error) {
 	if t, ok := b.topics[d]; ok {
 		return t, nil
 	}
-	name, want := b.topic+d.suffix, max(b.records/d.divisor, minRecords)
+	name, want := b.topic+d.suffix, b.size(d)
 	if b.topic == "" {
 		name = b.cluster.newName()
 	}

@@ -16,11 +16,15 @@ type workload struct {
 	data    dataset
 	// value returns what the handler adds to its checksum for a record.
 	value func(body []byte) (int64, error)
+	// retried, if set, tells the records that fail once.
+	retried func(body []byte) bool
 
 	byKey          bool
 	workers        int
 	sleep, backoff time.Duration
 
+	// metrics are those that are printed, the chief one first. Nil means the usual.
+	metrics []*metric
 	targets []target
 	// variants are Hearken with something more turned on, each with a target of its own.
 	variants map[string]target
@@ -62,11 +66,31 @@ var workloads = map[string]workload{
 	// The handler fails each faulty order once.
 	"retry": {
 		task: "retry", prepare: consume, data: medium, value: length,
-		byKey: true, backoff: 100 * time.Millisecond,
+		byKey: true, backoff: 100 * time.Millisecond, retried: trial.Faulty,
 		targets: []target{{rate, bestRival, 10}},
 	},
-	"slow-10k":  slow(fewKeys),
-	"slow-100k": slow(small),
+	// The handler fails a tenth of the orders, which come back through a retry topic.
+	"later": {
+		task: "later", prepare: consumeDeferring, data: large, value: orderID,
+		backoff: time.Second, retried: trial.Deferred,
+		targets: []target{{rate, "spring", 2}},
+	},
+	// The handler sends each order on, in transactions.
+	"exactly-once": {
+		task: "exactly-once", prepare: consumeRelaying, data: medium, value: length,
+		targets: []target{{rate, "bare", 1}, {rate, "spring", 1}},
+	},
+	// The contender publishes at a steady pace, and times each record to its handler.
+	"latency": {
+		task: "latency", prepare: pace,
+		metrics: []*metric{p50, p99, cpuPerRecord, peakRSS},
+		targets: []target{{p50, "bare", 1.2}, {p99, "bare", 1.2}},
+	},
+	"publish-1":     publishing(tiny, 1, 1),
+	"publish-64":    publishing(small, 64, 1),
+	"publish-batch": publishing(medium, 1, 1000),
+	"slow-10k":      slow(fewKeys),
+	"slow-100k":     slow(small),
 	// As slow, with each contender's best number of workers.
 	"wide": {
 		task: "sleep", prepare: consume, data: medium, value: length,
@@ -83,6 +107,16 @@ func slow(data dataset) workload {
 		targets: []target{{rate, ideal, 0.9}, {rate, "bare", 0.97}, {cpuPerRecord, bestRival, 0.25}},
 	}
 }
+
+// publishing has goroutines that each wait for one call's records to be confirmed before the next.
+func publishing(data dataset, goroutines, perCall int) workload {
+	return workload{
+		task: "publish", prepare: publish(perCall), data: data, workers: goroutines,
+		targets: []target{{rate, "bare", 1}},
+	}
+}
+
+func orderID(body []byte) (int64, error) { return trial.ID(body), nil }
 
 func length(body []byte) (int64, error) { return int64(len(body)), nil }
 

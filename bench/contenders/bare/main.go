@@ -13,7 +13,10 @@ import (
 )
 
 func main() {
-	trial.Main(map[string]trial.Func{"drain": drain, "json": decodeJSON, "poison": poison, "sleep": sleep})
+	trial.Main(map[string]trial.Func{
+		"drain": drain, "json": decodeJSON, "poison": poison, "sleep": sleep,
+		"exactly-once": exactlyOnce, "publish": publish, "latency": latency,
+	})
 }
 
 func drain(ctx context.Context, job trial.Job, meter *trial.Meter) error {

@@ -12,7 +12,10 @@ import (
 )
 
 func main() {
-	trial.Main(map[string]trial.Func{"drain": drain, "json": decodeJSON, "poison": poison, "retry": retry, "sleep": sleep})
+	trial.Main(map[string]trial.Func{
+		"drain": drain, "json": decodeJSON, "poison": poison, "retry": retry, "sleep": sleep,
+		"later": later, "exactly-once": exactlyOnce, "publish": publish, "latency": latency,
+	})
 }
 
 func drain(ctx context.Context, job trial.Job, meter *trial.Meter) error {
@@ -55,6 +58,19 @@ func retry(ctx context.Context, job trial.Job, meter *trial.Meter) error {
 				return err
 			}
 			meter.CountKeyed(m.Partition, m.Key, m.Offset, int64(len(m.Value)))
+			return nil
+		}),
+	})
+}
+
+func later(ctx context.Context, job trial.Job, meter *trial.Meter) error {
+	return listen(ctx, job, &hearken.Listener{
+		Policy: hearken.Policy{Attempts: 1, Later: []time.Duration{job.Backoff}},
+		Handler: hearken.Each(hearken.Bytes, func(_ context.Context, m hearken.Message[[]byte]) error {
+			if m.Attempt == 1 {
+				return meter.CountOrDefer(m.Partition, m.Offset, m.Value)
+			}
+			meter.Returned(m.Partition, m.Value)
 			return nil
 		}),
 	})

@@ -20,10 +20,12 @@ type Meter struct {
 
 	mu               sync.Mutex
 	first, warm, end Mark
+	latencies        []time.Duration
 }
 
 type tally struct {
-	handled atomic.Int64
+	handled  atomic.Int64
+	returned atomic.Int64 // the checksum of deferred records, which come back outside their lane
 	lane
 
 	_ [128]byte // processors fetch cache lines in pairs
@@ -73,6 +75,24 @@ func (m *Meter) FailOnce(key []byte, offset int64, body []byte) error {
 	l.failed = offset + 1
 	l.failures++
 	return ErrFaulty
+}
+
+// CountOrDefer is [Meter.Count] for an order's first call, with its ID as the value. For
+// one that is [Deferred] it returns [ErrFaulty], and leaves the counting to [Meter.Returned].
+func (m *Meter) CountOrDefer(partition int32, offset int64, body []byte) error {
+	if !Deferred(body) {
+		m.Count(partition, offset, ID(body))
+		return nil
+	}
+	m.partitions[partition].count(offset, 0)
+	m.partitions[partition].failures++
+	return ErrFaulty
+}
+
+// Returned counts an order that has come back from the retry topic.
+func (m *Meter) Returned(partition int32, body []byte) {
+	m.partitions[partition].returned.Add(ID(body))
+	m.advance(partition)
 }
 
 func (m *Meter) advance(partition int32) {
@@ -125,6 +145,10 @@ func (m *Meter) Report() Report {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	r := Report{First: m.first.At, Warm: m.warm, End: m.end, Handled: m.handled()}
+	r.P50, r.P99 = percentiles(m.latencies)
+	for p := range m.partitions {
+		r.Checksum += m.partitions[p].returned.Load()
+	}
 	lanes := m.keys
 	if len(lanes) == 0 {
 		for p := range m.partitions {

@@ -25,6 +25,10 @@ type Job struct {
 	Group   string   `json:"group"`
 	// DeadLetters is the topic for records that fail for good.
 	DeadLetters string `json:"dead_letters"`
+	// Output is the topic for what the handler sends, or the contender publishes.
+	Output string `json:"output"`
+	// Retries is the topic in which deferred records wait for Backoff.
+	Retries string `json:"retries"`
 
 	// Records is how many records each partition holds, from offset 0 with no gaps.
 	Records []int64 `json:"records"`
@@ -34,6 +38,11 @@ type Job struct {
 	Workers int           `json:"workers"`
 	Sleep   time.Duration `json:"sleep_ns"`
 	Backoff time.Duration `json:"backoff_ns"`
+	// A job that publishes goes round and round its Samples, PerCall at a time.
+	Samples []Sample `json:"samples,omitempty"`
+	PerCall int      `json:"per_call"`
+	// Pace is the time from one record to the next, in a job that feeds its own topic.
+	Pace time.Duration `json:"pace_ns"`
 
 	// The measurement starts when WarmUp records are handled, and ends when CoolDown are.
 	WarmUp   int64 `json:"warm_up"`
@@ -43,7 +52,7 @@ type Job struct {
 	Box       time.Duration `json:"box_ns"`
 	BoxWarmUp time.Duration `json:"box_warm_up_ns"`
 	// Rehearsal is how long a contender that compiles as it runs repeats the job
-	// beforehand, in groups whose names start with Group, with dead letters to Scratch.
+	// beforehand, in groups whose names start with Group, writing only to Scratch.
 	Rehearsal time.Duration `json:"rehearsal_ns"`
 	Scratch   string        `json:"scratch"`
 
@@ -73,9 +82,13 @@ type Report struct {
 	Handled    int64 `json:"handled"`
 	OutOfOrder int64 `json:"out_of_order"` // records that came after a later one of their lane, or twice
 	Checksum   int64 `json:"checksum"`     // the sum of a number that the workload takes from each record
-	Failures   int64 `json:"failures"`     // of [Meter.FailOnce]
+	Failures   int64 `json:"failures"`     // of [Meter.FailOnce] and [Meter.CountOrDefer]
 	// Reached is, for each lane, the offset after its last handled record.
 	Reached []int64 `json:"reached"`
+
+	// P50 and P99 are percentiles of the times noted by [Meter.Arrived].
+	P50 time.Duration `json:"p50_ns"`
+	P99 time.Duration `json:"p99_ns"`
 }
 
 // A Mark is a moment in a run.
