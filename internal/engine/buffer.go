@@ -14,6 +14,7 @@ import (
 type buffer struct {
 	load    Load
 	share   Load
+	sharers int          // partitions
 	excess  Load         // open items beyond their partition's share, which has shrunk since
 	crowded []*partition // have reached their share, and are not yet paused
 	room    sync.Cond    // wakes intake
@@ -78,13 +79,13 @@ func (e *Engine) starving(p *partition) bool {
 // reshare divides the buffer among the partitions in use, and works out each one's pause
 // anew (I4).
 func (e *Engine) reshare() {
-	sharers := 0
+	e.sharers = 0
 	for _, p := range e.parts {
 		if !p.dormant {
-			sharers++
+			e.sharers++
 		}
 	}
-	e.share = e.Buffer.over(max(sharers, 1))
+	e.share = e.Buffer.over(max(e.sharers, 1))
 	for _, p := range e.parts {
 		e.resumeIfHungry(p)
 		e.noteCrowding(p)

@@ -28,7 +28,9 @@ type Call struct {
 
 	ctx       context.Context // of the job
 	interrupt context.CancelFunc
-	began     time.Time       // of the attempt; set only if something needs it
+	began     time.Time // of the attempt; set only if something needs it
+	timedFrom time.Time // of the job, for the sprinter
+	took      time.Duration
 	whole     error           // a batch's error that names no record
 	stamps    []driver.Header // from middleware
 	mixed     bool            // some records succeeded

@@ -62,6 +62,7 @@ type Engine struct {
 	committer
 	janitor
 	pacer
+	sprinter
 	quarantine
 	breaker breaker
 }

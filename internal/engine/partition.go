@@ -24,6 +24,7 @@ type partition struct {
 
 	dueAlarm    *alarm
 	stream      *Call // the call that is working through the backlog
+	stride      int   // how far the next stream may look, where there are many lanes
 	calls       int   // lanes held by running calls
 	unconfirmed int   // writes
 	staged      int   // writes that wait for a transaction
@@ -74,7 +75,7 @@ func (p *partition) event(kind driver.EventKind, offset int64, message string) d
 // canOpen reports whether a record may leave the backlog. Open items cannot be
 // dropped to make room, so they never exceed the partition's share.
 func (e *Engine) canOpen(p *partition) bool {
-	return !p.backlog.empty() && !p.open.reaches(e.share) && e.isDue(p)
+	return p.stream == nil && !p.backlog.empty() && !p.open.reaches(e.share) && e.isDue(p)
 }
 
 // isDue reports whether the backlog's first record has served its delay. If not, it

@@ -15,15 +15,17 @@ type stream struct {
 	at, end int            // the worker's own
 	room    int            // bytes of outputs that it may still keep; see [Call.keepSends]
 
-	part      *partition
-	from      *fetch
-	harvested uint64 // the outbox's sequence number up to which the backlog has advanced
+	part       *partition
+	from       *fetch
+	harvested  uint64 // the outbox's sequence number up to which the backlog has advanced
+	done, left int    // records, as of that number
+	watched    uint64 // one more than the number at the last look for a stall
 }
 
 // startStream makes the call a stream, if the partition's next records allow it.
 func (e *Engine) startStream(c *Call, p *partition) bool {
-	if e.Order != ByPartition || e.Shape.Batch != nil || e.CommitEachRecord || e.RateLimit > 0 || e.breaker.open ||
-		!p.slot.idle(wholePartition) || p.window.inherits(p.backlog.offset()) {
+	if e.Shape.Batch != nil || e.CommitEachRecord || e.RateLimit > 0 || e.breaker.open ||
+		p.backlog.empty() || !p.slot.idle(wholePartition) || p.window.inherits(p.backlog.offset()) {
 		return false
 	}
 	seg := p.backlog.head()
@@ -31,13 +33,19 @@ func (e *Engine) startStream(c *Call, p *partition) bool {
 		return false
 	}
 	n := seg.len()
+	if e.maySprint() {
+		if n = e.sprintLength(p, seg); n == 0 {
+			return false
+		}
+		e.watchSprints()
+	}
 	if p.suspicion.watched {
 		n = min(n, p.suspicion.allowance)
 	}
 
 	c.job.hold(p.slot.lane(wholePartition), p)
-	c.stream = stream{records: seg.records, at: seg.at, end: seg.at + n, part: p, from: seg.from, harvested: c.outbox.sequence()}
-	if e.ExactlyOnce && e.Hooks.Finished == nil {
+	c.stream = stream{records: seg.records, at: seg.at, end: seg.at + n, left: n, part: p, from: seg.from, harvested: c.outbox.sequence()}
+	if e.ExactlyOnce && e.Order == ByPartition && e.Hooks.Finished == nil {
 		c.stream.room = e.share.Bytes - p.open.Bytes
 	}
 	p.stream = c
@@ -109,14 +117,14 @@ func (e *Engine) harvest(p *partition) {
 	if n == 0 {
 		return
 	}
-	c.stream.harvested = done
+	c.stream.harvested, c.stream.done, c.stream.left = done, c.stream.done+n, c.stream.left-n
 
 	if len(kept) > 0 {
 		e.stageStreamed(p, kept)
 	}
 	seg := p.backlog.head()
 	e.free(p, p.backlog.advance(n, seg.bytes/seg.len()*n))
-	p.window.streamed = true
+	p.window.streamed = p.window.streamed || e.Order == ByPartition
 	p.suspicion.allowance -= n
 	e.touch(p)
 	e.noteSuccess()
@@ -132,18 +140,32 @@ func (e *Engine) haltStream(p *partition) {
 	if !p.backlog.empty() {
 		p.backlog.head().shared = true
 	}
+	if c := p.stream; e.maySprint() && c.stream.left > 0 {
+		e.detach(c)
+	}
 }
 
 // endStream turns what is left of a stream into an ordinary job, of one item or none.
 func (e *Engine) endStream(c *Call) {
-	p := c.stream.part
-	e.harvest(p)
-	p.stream = nil
-	if c.stream.at < c.stream.end && !p.closed {
-		it := e.open(p)
-		it.busy = true
-		c.job.items = append(c.job.items, it)
-		p.suspicion.allowance--
+	if s, p := &c.stream, c.stream.part; p.stream == c { // or it was detached
+		e.harvest(p)
+		p.stream, p.stride = nil, min(2*s.done, longestSprint)
+		switch {
+		case s.at == s.end || p.closed:
+		case e.maySprint():
+			e.detach(c)
+		default:
+			e.openCurrent(c)
+		}
 	}
 	c.stream, c.outbox.kept = stream{}, nil
+}
+
+// openCurrent makes the record that a stream is on its job's item.
+func (e *Engine) openCurrent(c *Call) {
+	p := c.stream.part
+	it := e.open(p)
+	it.busy = true
+	c.job.items = append(c.job.items, it)
+	p.suspicion.allowance--
 }

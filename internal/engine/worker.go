@@ -66,7 +66,13 @@ func (e *Engine) work(c *Call) {
 			e.waking = false
 			continue
 		}
-		if c.prepare() {
+		switch {
+		case !c.prepare():
+		case e.maySprint():
+			from := c.stream.at
+			e.unlocked(c.runTimed)
+			e.noteSpeed(max(c.stream.at-from, 1), c.took)
+		default:
 			e.unlocked(c.run)
 		}
 		e.conclude(c)
@@ -90,6 +96,12 @@ func (c *Call) prepare() bool {
 		return false
 	}
 	return true
+}
+
+func (c *Call) runTimed() {
+	c.timedFrom = stopwatchNow(c.timedFrom)
+	c.run()
+	c.took = time.Since(c.timedFrom)
 }
 
 var errGoexit = errors.New("the handler called runtime.Goexit")
