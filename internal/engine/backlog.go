@@ -35,6 +35,16 @@ type note struct {
 func (s *segment) len() int   { return s.end - s.at }
 func (s *segment) load() Load { return Load{s.len(), s.bytes} }
 
+// plain counts the first records, up to n, that have nothing noted but their lane.
+func (s *segment) plain(n int) int {
+	for i := 0; s.notes != nil && i < n; i++ {
+		if note := &s.notes[s.at+i]; note.filtered || note.doom != nil || note.history != nil {
+			return i
+		}
+	}
+	return n
+}
+
 func (s *segment) release() {
 	if !s.shared {
 		s.records.Release()

@@ -53,10 +53,11 @@ type address struct {
 
 type destination struct {
 	address
-	queue    []write // the wave in flight comes first
-	err      error   // of the last wave that failed
-	reorders bool    // see nextWave
-	failures int     // waves in a row
+	queue    []write        // the wave in flight comes first
+	plain    []driver.Write // scratch space
+	err      error          // of the last wave that failed
+	reorders bool           // see nextWave
+	failures int            // waves in a row
 }
 
 // nextWave is the head of the queue. For a destination that has taken a write after turning
@@ -167,7 +168,7 @@ func (e *Engine) deliver(d *destination) {
 		e.unlocked(func() { errs = e.send(d, wave) })
 		d.reorders = d.reorders || overtook(wave, errs)
 		again, err := e.confirm(wave, errs)
-		d.queue = append(again, d.queue[len(wave):]...)
+		d.queue = slices.Replace(d.queue, 0, len(wave), again...)
 
 		if len(again) == 0 {
 			d.failures = 0
@@ -191,7 +192,9 @@ func (e *Engine) send(d *destination, wave []write) []error {
 	}
 	ctx, cancel := context.WithTimeout(e.base, brokerTimeout)
 	defer cancel()
-	return e.consumer.Write(ctx, appendPlain(make([]driver.Write, 0, len(wave)), wave))
+	d.plain = appendPlain(slices.Grow(d.plain[:0], len(wave)), wave)
+	defer clear(d.plain)
+	return e.consumer.Write(ctx, d.plain)
 }
 
 var errNoAddress = fmt.Errorf("%w: it has no Topic, and is no reply to a request that names one", driver.ErrRefused)

@@ -24,7 +24,8 @@ type partition struct {
 
 	dueAlarm    *alarm
 	stream      *Call // the call that is working through the backlog
-	stride      int   // how far the next stream may look, where there are many lanes
+	stride      int   // how far the next stream may look, if it must
+	unstreamed  int   // records to run before the next stream
 	calls       int   // lanes held by running calls
 	unconfirmed int   // writes
 	staged      int   // writes that wait for a transaction

@@ -22,21 +22,35 @@ type stream struct {
 	watched    uint64 // one more than the number at the last look for a stall
 }
 
+// afterFalseStart is how many records run as items after a stream that ended with its first:
+// a handler that always sends, or acks later, gains nothing by one.
+const afterFalseStart = 16
+
 // startStream makes the call a stream, if the partition's next records allow it.
 func (e *Engine) startStream(c *Call, p *partition) bool {
 	if e.Shape.Batch != nil || e.CommitEachRecord || e.RateLimit > 0 || e.breaker.open ||
 		p.backlog.empty() || !p.slot.idle(wholePartition) || p.window.inherits(p.backlog.offset()) {
 		return false
 	}
+	if p.unstreamed > 0 {
+		p.unstreamed--
+		return false
+	}
 	seg := p.backlog.head()
-	if seg.notes != nil || len(p.slot.refusals) > 0 || e.callsCopy && seg.from != nil {
+	if len(p.slot.refusals) > 0 || e.callsCopy && seg.from != nil {
 		return false
 	}
 	n := seg.len()
+	if e.maySprint() || seg.notes != nil {
+		n = seg.plain(min(n, max(p.stride, 1)))
+	}
 	if e.maySprint() {
-		if n = e.sprintLength(p, seg); n == 0 {
-			return false
-		}
+		n = e.sprintLength(p, seg, n)
+	}
+	if n == 0 {
+		return false
+	}
+	if e.maySprint() {
 		e.watchSprints()
 	}
 	if p.suspicion.watched {
@@ -150,6 +164,9 @@ func (e *Engine) endStream(c *Call) {
 	if s, p := &c.stream, c.stream.part; p.stream == c { // or it was detached
 		e.harvest(p)
 		p.stream, p.stride = nil, min(2*s.done, longestSprint)
+		if s.done == 0 && s.at < s.end {
+			p.unstreamed = afterFalseStart
+		}
 		switch {
 		case s.at == s.end || p.closed:
 		case e.maySprint():

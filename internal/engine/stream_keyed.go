@@ -42,24 +42,30 @@ func (e *Engine) noteSpeed(calls int, took time.Duration) {
 	}
 }
 
-// sprintLength returns how many of the backlog's first records a stream may run: none of their
+// sprintLength returns how many of the backlog's first n records a stream may run: none of their
 // lanes exists, and none can come to while the stream has the backlog.
-func (e *Engine) sprintLength(p *partition, seg *segment) int {
+func (e *Engine) sprintLength(p *partition, seg *segment, n int) int {
 	if !e.quick || p.slot.ready.len() > 0 {
 		return 0
 	}
-	n := min(seg.len(), max(p.stride, 1))
 	if len(p.slot.byKey) == 0 {
 		return n
 	}
 	defer func() { e.scanned = driver.Record{} }()
 	for i := range n {
-		seg.records.Read(seg.at+i, &e.scanned)
-		if p.slot.byKey[e.laneOf(e.scanned.Key, seg.records.Offset(seg.at+i))] != nil {
+		if p.slot.byKey[e.laneAt(seg, seg.at+i)] != nil {
 			return i
 		}
 	}
 	return n
+}
+
+func (e *Engine) laneAt(seg *segment, i int) laneKey {
+	if seg.notes != nil {
+		return seg.notes[i].lane
+	}
+	seg.records.Read(i, &e.scanned)
+	return e.laneOf(e.scanned.Key, seg.records.Offset(i))
 }
 
 // watchSprints detaches the streams that stand still.

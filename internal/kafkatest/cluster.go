@@ -46,13 +46,17 @@ func OnReal(t *testing.T, test func(*testing.T, *Cluster)) {
 	if !realKafka {
 		return
 	}
-	t.Run("kafka", func(t *testing.T) {
-		seeds := os.Getenv("KAFKA_BROKERS")
-		if seeds == "" {
-			t.Fatal("KAFKA_BROKERS is not set: name a cluster there, or run make test")
-		}
-		test(t, connect(t, strings.Split(seeds, ",")))
-	})
+	t.Run("kafka", func(t *testing.T) { test(t, Real(t)) })
+}
+
+// Real connects to the cluster in KAFKA_BROKERS.
+func Real(t testing.TB) *Cluster {
+	t.Helper()
+	seeds := os.Getenv("KAFKA_BROKERS")
+	if seeds == "" {
+		t.Fatal("KAFKA_BROKERS is not set: name a cluster there, or run make test")
+	}
+	return connect(t, strings.Split(seeds, ","))
 }
 
 // Fake starts a cluster of three fake brokers. The options override that.
