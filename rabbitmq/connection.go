@@ -26,6 +26,7 @@ const (
 type connection struct {
 	*amqp.Connection
 	qpid     bool // the broker has none of RabbitMQ's extensions
+	before4  bool // it is RabbitMQ 3
 	frameMax int  // the most bytes in a frame; never zero
 
 	socket net.Conn
@@ -87,6 +88,8 @@ func dialNode(ctx context.Context, n node, config amqp.Config) (*connection, err
 	}
 	product, _ := c.Properties["product"].(string)
 	c.qpid = strings.Contains(strings.ToLower(product), "qpid")
+	version, _ := c.Properties["version"].(string)
+	c.before4 = !c.qpid && strings.HasPrefix(version, "3.")
 	c.frameMax = cmp.Or(c.Config.FrameSize, math.MaxInt32)
 	return c, nil
 }

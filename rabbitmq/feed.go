@@ -155,6 +155,7 @@ func (f *feed) receive(ctx context.Context, d *amqp.Delivery, open bool) error {
 	}
 	f.next++
 	f.window.arrived(m.record.Size())
+	f.window.distance.arrived()
 
 	f.consumer.mu.Lock()
 	f.ledger.held = append(f.ledger.held, m)
@@ -207,6 +208,9 @@ func (f *feed) settle(ctx context.Context, request commitRequest) error {
 			return err
 		}
 	}
+	if finished && s.count > 0 {
+		f.window.distance.ranDry()
+	}
 	if err := s.send(f.channel); err != nil {
 		return err
 	}
@@ -240,6 +244,7 @@ func (f *feed) checkQueue() error {
 	state, err := f.scratch.inspect(f.queue)
 	if err == nil {
 		f.consumer.sub.NoteEnd(f.assignment, f.next+int64(state.Messages))
+		f.window.distance.polled(state.Messages > 0)
 	}
 	if !f.conn.qpid {
 		f.blind = replyCode(err) == amqp.AccessRefused

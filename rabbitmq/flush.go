@@ -8,7 +8,7 @@ import (
 
 // closeChannel gives back what is unsettled, and nothing that has been acknowledged.
 func (f *feed) closeChannel() error {
-	if !f.conn.qpid && !f.nature.classic {
+	if !f.conn.qpid && !f.nature.classic && !f.away { // one that is away has a fresh channel
 		f.flushAcks()
 	}
 	return f.channel.Close()

@@ -43,3 +43,16 @@ func TestAStopKeepsTheAcksThatAQuorumQueueHasYetToTakeIn(t *testing.T) {
 		s.wantCount("messages left", s.server.Ready(s, s.queue), 1)
 	})
 }
+
+func TestAStopWhilePausedTakesNoMessage(t *testing.T) {
+	onScenario(t, amqptest.Quorum(), func(s *scenario) {
+		s.publish("waits")
+		s.listener.Pause()
+		stop := s.start()
+		s.awaitGivenBack()
+		s.server.AwaitReady(s, s.queue, 1)
+		before := s.proxy.Traffic(s.queue).Delivered
+		stop()
+		s.wantCount("deliveries", s.proxy.Traffic(s.queue).Delivered, before)
+	})
+}

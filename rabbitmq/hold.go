@@ -98,18 +98,19 @@ func (f *feed) leaveOnceIdle() error {
 	}
 	f.consumer.mu.Lock()
 	var spare run
-	if f.away = f.ledger.since(f.ledger.cursor) == len(f.ledger.held); f.away {
+	idle := f.ledger.since(f.ledger.cursor) == len(f.ledger.held)
+	if idle {
 		spare = f.ledger.takeSpare()
 	}
 	f.consumer.mu.Unlock()
-	if !f.away {
+	if !idle {
 		return nil
 	}
 	f.owe(spare)
-	f.deliveries = nil
 	if err := f.closeChannel(); err != nil {
 		return err
 	}
+	f.away, f.deliveries = true, nil
 	return f.openChannel()
 }
 

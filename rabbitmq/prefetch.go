@@ -105,7 +105,7 @@ func (f *feed) replaceConsumer(ctx context.Context, prefetch int) error {
 		f.window.postponed = prefetch
 		return nil
 	}
-	for patience := time.After(leadTime); !f.full(); {
+	for patience := time.After(max(leadTime, 2*f.window.distance.roundTrip)); !f.full(); {
 		select {
 		case d, open := <-f.deliveries:
 			if err := f.receive(ctx, &d, open); err != nil {

@@ -2,10 +2,14 @@ package rabbitmq_test
 
 import (
 	"context"
+	"net"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
+
+	amqp "github.com/rabbitmq/amqp091-go"
 
 	"github.com/hearken-go/hearken"
 	"github.com/hearken-go/hearken/internal/amqptest"
@@ -69,6 +73,39 @@ func TestPrefetchGrowsForAFastHandlerAndKeepsOrder(t *testing.T) {
 		if mostHeld < 10 {
 			s.Errorf("held at most %d messages, want a window that has grown", mostHeld)
 		}
+	})
+}
+
+// A distantConn hears from the broker late, once it is told to.
+type distantConn struct {
+	net.Conn
+	distant *atomic.Bool
+}
+
+func (c distantConn) Read(into []byte) (int, error) {
+	n, err := c.Conn.Read(into)
+	if c.distant.Load() {
+		time.Sleep(120 * time.Millisecond) // the distance
+	}
+	return n, err
+}
+
+func TestPrefetchGrowsWhenTheBrokerIsFarAway(t *testing.T) {
+	onScenario(t, nil, func(s *scenario) {
+		var distant, grown atomic.Bool
+		s.broker.Config.Dial = func(network, address string) (net.Conn, error) {
+			conn, err := amqp.DefaultDial(amqptest.Patience)(network, address)
+			return distantConn{conn, &distant}, err
+		}
+		s.handle(func(context.Context, hearken.Message[string]) error {
+			grown.CompareAndSwap(false, s.proxy.Traffic(s.queue).Held >= 3)
+			return nil
+		})
+		s.start()
+		distant.Store(true)
+		defer distant.Store(false)
+		s.publish(numbered("", 500)...)
+		s.await("more than one message in each round trip", grown.Load)
 	})
 }
 

@@ -38,7 +38,7 @@ func (b *Broker) settings() (*settings, error) {
 
 	var found problems
 	addNode := func(field, url string) {
-		n, err := parseNode(url)
+		n, err := parseNode(url, b.Config.TLSClientConfig != nil)
 		found.in(field, err)
 		s.nodes = append(s.nodes, n)
 	}
@@ -77,12 +77,15 @@ func (s *settings) queue(name string) (Queue, bool) {
 	return Queue{Name: name}, false
 }
 
-func parseNode(url string) (node, error) {
+func parseNode(url string, wantTLS bool) (node, error) {
 	// The parser's errors quote the URL. An unescaped password may also parse, as a port and a path.
 	uri, err := amqp.ParseURI(url)
 	_, rest, _ := strings.Cut(url, "://")
 	if end := strings.IndexAny(rest, "/?#"); err != nil || rest == "" || end >= 0 && strings.Contains(rest[end:], "@") {
 		return node{}, errors.New(`not an AMQP URL: write it as "amqp://user:password@host:5672/vhost" or "amqps://...", and percent-encode any of "/?#@% " within a part`)
+	}
+	if wantTLS && uri.Scheme != "amqps" { // the client would send the password in the clear
+		return node{}, errors.New(`"amqp://" would ignore Config.TLSClientConfig: use "amqps://"`)
 	}
 	return node{
 		url:     url,

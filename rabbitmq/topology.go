@@ -160,6 +160,9 @@ func (d *declarer) createQueue(q Queue) error {
 		}
 		args = q.Args
 	}
+	if limit := natureOf(Queue{Args: args}).limit; d.conn.before4 && limit != nil && *limit < 0 {
+		delete(args, deliveryLimitArg) // there is none by default, and this one would drop all that comes back
+	}
 	create := func(ch *amqp.Channel) error {
 		_, err := ch.QueueDeclare(q.Name, true, q.AutoDelete, false, false, args)
 		return err

@@ -8,8 +8,8 @@ import (
 )
 
 const (
-	// A window runs ahead of the workers by what they settle in leadTime, which hides the
-	// round trip to the broker. More than maxLead makes it no faster.
+	// A window runs ahead of the workers by what they settle in leadTime, or longer for a slow
+	// broker, which hides the round trip. More than maxLead makes it no faster.
 	leadTime = 100 * time.Millisecond
 	maxLead  = 2000
 
@@ -41,6 +41,8 @@ type window struct {
 	width          int // what the workers can run at once, as far as is known
 	records, bytes int // the queue's share of the buffer
 	meanSize       int
+
+	distance distance
 
 	// recent and peak count what was settled in the last leadTime or so. peak fades more
 	// slowly, so that a hiccup does not shrink the window.
@@ -75,7 +77,7 @@ func (w *window) arrived(size int) {
 }
 
 func (w *window) settled(count int, now time.Time) {
-	passed := float64(now.Sub(w.countedAt)) / float64(leadTime)
+	passed := float64(now.Sub(w.countedAt)) / float64(max(leadTime, 4*w.distance.roundTrip))
 	w.recent = w.recent*math.Exp(-passed) + float64(count)
 	w.peak = max(w.peak*math.Exp(-passed/10), w.recent)
 	w.countedAt = now

@@ -2,6 +2,7 @@ package amqptest
 
 import (
 	"bufio"
+	"crypto/tls"
 	"io"
 	"maps"
 	"net"
@@ -14,7 +15,7 @@ import (
 )
 
 // A Proxy stands between a client and a [Server], on loopback, and breaks their
-// connections on demand. It reads the frames, so it cannot carry TLS.
+// connections on demand.
 type Proxy struct {
 	// URL is the server's, through the proxy.
 	URL string
@@ -43,17 +44,26 @@ func (l *link) close() {
 // declared through it are deleted.
 func (s *Server) Proxy(t testing.TB) *Proxy {
 	t.Helper()
+	return s.proxy(t, nil)
+}
+
+// proxy ends its clients' TLS, unless secure is nil.
+func (s *Server) proxy(t testing.TB, secure *tls.Config) *Proxy {
+	t.Helper()
 	uri, err := amqp.ParseURI(s.URL)
 	if err != nil {
 		t.Fatalf("parse the broker's URL: %v", err)
 	}
-	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatalf("start a proxy: %v", err)
 	}
 	p := &Proxy{target: net.JoinHostPort(uri.Host, strconv.Itoa(uri.Port)), links: map[*link]bool{}, ledger: newLedger()}
 	p.flowing.L = &p.mu
 	uri.Host, uri.Port = "127.0.0.1", listener.Addr().(*net.TCPAddr).Port
+	if secure != nil {
+		listener, uri.Scheme = tls.NewListener(listener, secure), "amqps"
+	}
 	p.URL = uri.String()
 
 	p.running.Go(func() {

@@ -105,8 +105,9 @@ func (s *Server) Send(t testing.TB, exchange, key string, messages ...amqp.Publi
 // does not exist has none.
 func (s *Server) ReadAll(t testing.TB, queue string) (messages []amqp.Delivery) {
 	t.Helper()
-	s.Do(t, "read "+queue, func(ch *amqp.Channel) error {
-		for {
+	// A quorum queue writes to disk for each, so each has its own patience.
+	err := s.trySteps(func(ch *amqp.Channel, progressed func()) error {
+		for ; ; progressed() {
 			message, ok, err := ch.Get(queue, false)
 			if err != nil || !ok {
 				return unlessMissing(err)
@@ -114,6 +115,9 @@ func (s *Server) ReadAll(t testing.TB, queue string) (messages []amqp.Delivery) 
 			messages = append(messages, message)
 		}
 	})
+	if err != nil {
+		t.Fatalf("read %s: %v", queue, err)
+	}
 	// The broker requeues after it has closed the channel, and the next read must not miss them.
 	if len(messages) > 0 {
 		Eventually(t, "the requeue to "+queue, func() bool { return s.Ready(t, queue) >= len(messages) })

@@ -82,6 +82,11 @@ func (s *Server) Do(t testing.TB, what string, use func(*amqp.Channel) error) {
 }
 
 func (s *Server) try(use func(*amqp.Channel) error) error {
+	return s.trySteps(func(ch *amqp.Channel, _ func()) error { return use(ch) })
+}
+
+// trySteps gives up once use has not progressed for [Patience].
+func (s *Server) trySteps(use func(ch *amqp.Channel, progressed func()) error) error {
 	conn, err := amqp.Dial(s.URL)
 	if err != nil {
 		return err
@@ -92,9 +97,10 @@ func (s *Server) try(use func(*amqp.Channel) error) error {
 		return err
 	}
 	// The client's calls take no context, and a blocked broker answers none of them.
-	defer time.AfterFunc(Patience, func() { _ = conn.CloseDeadline(time.Now()) }).Stop()
+	giveUp := time.AfterFunc(Patience, func() { _ = conn.CloseDeadline(time.Now()) })
+	defer giveUp.Stop()
 	defer ch.Close()
-	return use(ch)
+	return use(ch, func() { giveUp.Reset(Patience) })
 }
 
 func hangUp(conn *amqp.Connection) { _ = conn.CloseDeadline(time.Now().Add(Patience)) }
