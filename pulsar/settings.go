@@ -45,6 +45,8 @@ func (b *Broker) settings() (*settings, error) {
 		return nil, errors.New("pulsar: Broker.URL must start with pulsar://, pulsar+ssl://, http:// or https://")
 	case strings.ContainsAny(s.URL, "@?"):
 		return nil, errors.New("pulsar: Broker.URL cannot hold credentials or parameters: use Broker.Options.Authentication")
+	case wantsTLS(&b.Options) && scheme != "pulsar+ssl" && scheme != "https": // the client would send credentials in the clear
+		return nil, errors.New("pulsar: this Broker.URL would ignore the TLS settings in Broker.Options: use pulsar+ssl:// or https://")
 	}
 	s.Options.URL = s.URL
 	s.Options.ConnectionTimeout = cmp.Or(s.Options.ConnectionTimeout, dialTimeout)
@@ -55,6 +57,10 @@ func (b *Broker) settings() (*settings, error) {
 	}
 	s.Options.Logger = mendLog{s.Options.Logger}
 	return s, nil
+}
+
+func wantsTLS(o *pulsar.ClientOptions) bool {
+	return o.TLSConfig != nil || o.TLSTrustCertsFilePath != "" || o.TLSCertificateFile != ""
 }
 
 // connect returns a client that a broker has answered.

@@ -18,10 +18,10 @@ func (f *feed) closeChannel() error {
 // back while the queue is behind, and forgets them when it closes.
 //
 // Cancelling our consumer would do that too, but would let the next single active consumer
-// overtake the messages held here. So one that never has its turn comes and goes instead.
-// If that fails, the channel is closed.
+// overtake the messages held here. So one of the lowest priority comes and goes instead, and
+// the one message that it may be given goes back behind ours. If that fails, the channel is closed.
 func (f *feed) flushAcks() {
-	const tag = "hearken-flush"
+	tag := f.consumerTag() + "-flush"
 	if f.channel.Qos(1, 0, false) != nil {
 		return
 	}

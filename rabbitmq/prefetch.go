@@ -42,8 +42,10 @@ func (f *feed) consume() (err error) {
 	return fmt.Errorf("consume queue %q: %w", f.queue, err)
 }
 
+// consumerTag sorts by age. When a channel closes, a quorum queue of RabbitMQ 3 takes its
+// messages back in the order of their consumers' tags.
 func (f *feed) consumerTag() string {
-	return fmt.Sprintf("%s-%d", clip(f.consumer.sub.Group), f.window.serial)
+	return fmt.Sprintf("%s-%010d", clip(f.consumer.sub.Group), f.window.serial)
 }
 
 // clip leaves room in a name for a suffix.
