@@ -141,12 +141,20 @@ func withAdvice(err error) error {
 		advice = "check the user and password"
 	case code == amqp.AccessRefused, code == amqp.NotAllowed, code == amqp.NotFound, code == amqp.InvalidPath:
 		advice = "check the user and password, that the virtual host exists, and that the user may use it"
-	case code == amqp.FrameError:
+	case hungUp(err):
 		advice = `check the port, and whether it needs "amqps://" or a client certificate`
 	default:
 		return err
 	}
 	return fmt.Errorf("%w: %s", err, advice)
+}
+
+// hungUp reports whether the other end left during the handshake. The client's error for that
+// depends on whether its reader or its writer notices first.
+func hungUp(err error) bool {
+	socket, _ := errors.AsType[*net.OpError](err)
+	return replyCode(err) == amqp.FrameError || errors.Is(err, amqp.ErrClosed) || errors.Is(err, net.ErrClosed) ||
+		socket != nil && socket.Op == "write"
 }
 
 // replyCode returns the AMQP reply code in an error, or zero.

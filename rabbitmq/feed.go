@@ -56,10 +56,6 @@ type commitResult struct {
 	marking <-chan struct{} // if not nil, ask again once it is closed
 }
 
-// queuePoll is how often a queue is looked at: for its lag, and because Qpid does not say when
-// one is deleted.
-const queuePoll = 2 * time.Second
-
 var errCancelled = errors.New("the broker cancelled the consumer: the queue was deleted, or its node is down")
 
 func (c *consumer) openFeed(conn *connection, src *source) (*feed, error) {
@@ -235,33 +231,6 @@ func (f *feed) heldSince(offset int64) int {
 	f.consumer.mu.Lock()
 	defer f.consumer.mu.Unlock()
 	return f.ledger.since(offset)
-}
-
-func (f *feed) checkQueue() error {
-	if f.blind {
-		return nil
-	}
-	state, err := f.scratch.inspect(f.queue)
-	if err == nil {
-		f.consumer.sub.NoteEnd(f.assignment, f.next+int64(state.Messages))
-		f.window.distance.polled(state.Messages > 0)
-	}
-	if !f.conn.qpid {
-		f.blind = replyCode(err) == amqp.AccessRefused
-		return nil
-	}
-	if replyCode(err) == amqp.NotFound || err == nil && state.Consumers == 0 && !f.away {
-		return errCancelled
-	}
-	return err
-}
-
-func (s *scratchChannel) inspect(queue string) (state amqp.Queue, err error) {
-	err = s.call(func(ch *amqp.Channel) (err error) {
-		state, err = ch.QueueDeclarePassive(queue, true, false, false, false, nil)
-		return err
-	})
-	return state, err
 }
 
 func (f *feed) close() {
