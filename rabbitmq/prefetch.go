@@ -42,8 +42,10 @@ func (f *feed) consume() (err error) {
 	return fmt.Errorf("consume queue %q: %w", f.queue, err)
 }
 
+// consumerTag sorts by age. When a channel closes, a quorum queue of RabbitMQ 3 takes its
+// messages back in the order of their consumers' tags.
 func (f *feed) consumerTag() string {
-	return fmt.Sprintf("%s-%d", clip(f.consumer.sub.Group), f.window.serial)
+	return fmt.Sprintf("%s-%010d", clip(f.consumer.sub.Group), f.window.serial)
 }
 
 // clip leaves room in a name for a suffix.
@@ -105,7 +107,7 @@ func (f *feed) replaceConsumer(ctx context.Context, prefetch int) error {
 		f.window.postponed = prefetch
 		return nil
 	}
-	for patience := time.After(leadTime); !f.full(); {
+	for patience := time.After(max(leadTime, 2*f.window.distance.roundTrip)); !f.full(); {
 		select {
 		case d, open := <-f.deliveries:
 			if err := f.receive(ctx, &d, open); err != nil {
