@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 
@@ -154,8 +155,12 @@ func (f *fixture) unsettled() (n int) {
 // awaitUnsettled waits until only n records are unsettled, and fails if fewer are (I1).
 func (f *fixture) awaitUnsettled(n int) {
 	f.Helper()
-	var got int
-	if poll(func() bool { got = f.unsettled(); return got <= n }); got != n {
+	got := f.unsettled()
+	for last := math.MaxInt; got > n && got < last; { // patience is renewed while the count falls
+		last = got
+		poll(func() bool { got = f.unsettled(); return got <= n })
+	}
+	if got != n {
 		f.Fatalf("%d records are unsettled, want %d", got, n)
 	}
 }
