@@ -136,7 +136,8 @@ type Buffer struct {
 // stored runs again. A stop or a revoke always commits.
 type Commit struct {
 	// Every is the longest that finished work waits for a commit. Zero means 250 ms, or
-	// 100 ms under ExactlyOnce, where outputs wait for it too.
+	// 100 ms under ExactlyOnce, where outputs wait for it too. RabbitMQ and Pulsar get their
+	// acknowledgements within milliseconds anyway.
 	Every time.Duration
 
 	// EachRecord makes a partition or key wait, after each call, until its writes are
