@@ -1,7 +1,6 @@
 package kafka
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -18,13 +17,21 @@ import (
 	"github.com/hearken-go/hearken/internal/pause"
 )
 
+// A topicID is zero on a cluster that gives none, as before Kafka 2.8.
+type topicID [16]byte
+
+func (id topicID) known() bool { return id != topicID{} }
+
+// replaces reports whether a topic has been created again. An upgrade gives one its first id.
+func (id topicID) replaces(old topicID) bool { return id != old && id.known() && old.known() }
+
 // A topicInfo is what the cluster says of a topic.
 type topicInfo struct {
 	name       string
 	err        error // the broker's code, if it has no such topic or will not say
-	id         [16]byte
+	id         topicID
 	partitions int
-	leaders    map[int32]bool
+	leaders    map[int32]int32   // by partition
 	operations int32             // a bit for each one that is allowed
 	configs    map[string]string // nil if they may not be read
 }
@@ -80,9 +87,9 @@ func (a *admin) locate(ctx context.Context, autoCreate bool, names ...string) (m
 		topic := topics[*found.Topic]
 		topic.err = kerr.ErrorForCode(found.ErrorCode)
 		topic.id, topic.partitions, topic.operations = found.TopicID, len(found.Partitions), found.AuthorizedOperations
-		topic.leaders = map[int32]bool{}
+		topic.leaders = map[int32]int32{}
 		for _, partition := range found.Partitions {
-			topic.leaders[partition.Leader] = true
+			topic.leaders[partition.Partition] = partition.Leader
 		}
 	}
 	return topics, nil
@@ -103,15 +110,32 @@ func (a *admin) list(ctx context.Context) ([]string, error) {
 	return names, nil
 }
 
+// configPatience is how long one broker may lack a topic that another has shown.
+const configPatience = time.Second
+
 // describe is locate with the configs of those topics that allow it.
 func (a *admin) describe(ctx context.Context, autoCreate bool, names ...string) (map[string]*topicInfo, error) {
 	topics, err := a.locate(ctx, autoCreate, names...)
 	if err != nil {
 		return nil, err
 	}
+	for began, failures := time.Now(), 0; ; failures++ {
+		early, err := a.readConfigs(ctx, topics)
+		if err != nil {
+			return nil, fmt.Errorf("read the configs of topics: %w", explain(err))
+		}
+		if !early || time.Since(began) > configPatience {
+			return topics, nil
+		}
+		pause.For(ctx, backoff(failures)) // the next request tells if ctx has ended
+	}
+}
+
+// readConfigs fills in the configs that are lacking. It is early if it has asked a broker that is yet to learn of a topic.
+func (a *admin) readConfigs(ctx context.Context, topics map[string]*topicInfo) (early bool, err error) {
 	req := kmsg.NewPtrDescribeConfigsRequest()
 	for name, topic := range topics {
-		if topic.err == nil {
+		if topic.err == nil && topic.configs == nil {
 			req.Resources = append(req.Resources, kmsg.DescribeConfigsRequestResource{
 				ResourceType: kmsg.ConfigResourceTypeTopic,
 				ResourceName: name,
@@ -120,13 +144,14 @@ func (a *admin) describe(ctx context.Context, autoCreate bool, names ...string) 
 		}
 	}
 	if len(req.Resources) == 0 {
-		return topics, nil
+		return false, nil
 	}
 	resp, err := req.RequestWith(ctx, a.client)
 	if err != nil {
-		return nil, fmt.Errorf("read the configs of topics: %w", explain(err))
+		return false, err
 	}
 	for _, resource := range resp.Resources {
+		early = early || kerr.IsRetriable(kerr.ErrorForCode(resource.ErrorCode))
 		topic := topics[resource.ResourceName]
 		if topic == nil || resource.ErrorCode != 0 {
 			continue
@@ -138,7 +163,7 @@ func (a *admin) describe(ctx context.Context, autoCreate bool, names ...string) 
 			}
 		}
 	}
-	return topics, nil
+	return early, nil
 }
 
 // await describes a topic once it has the partitions, or as it is when patience
@@ -159,53 +184,6 @@ func (a *admin) await(ctx context.Context, name string, partitions int, autoCrea
 			return nil, fmt.Errorf("wait for topic %q: %w", name, ctx.Err())
 		}
 	}
-}
-
-// spreadPatience is how long a change to a topic may take to show.
-const spreadPatience = 10 * time.Second
-
-// create makes a missing topic. Another member of the group may get there first.
-func (a *admin) create(ctx context.Context, spec Topic, role string) (*topicInfo, error) {
-	if a.noCreate {
-		return nil, fmt.Errorf("%s %q does not exist, and Broker.NoCreate is set: create it", role, spec.Name)
-	}
-	configs := make(map[string]*string, len(spec.Configs))
-	for key, value := range spec.Configs {
-		configs[key] = &value
-	}
-	const clusterDefault = -1
-	partitions, replication := int32(cmp.Or(spec.Partitions, clusterDefault)), int16(cmp.Or(spec.Replication, clusterDefault))
-	created, err := kadm.NewClient(a.client).CreateTopic(ctx, partitions, replication, configs, spec.Name)
-	switch {
-	case err == nil:
-		a.report(driver.NewEvent(driver.TopicCreated, fmt.Sprintf("created %s %q", role, spec.Name), nil).At(spec.Name, -1, -1))
-	case isDenied(err):
-		return nil, fmt.Errorf("%s %q does not exist, and creating it was denied: create it, or grant CREATE on it: %w", role, spec.Name, err)
-	case !errors.Is(err, kerr.TopicAlreadyExists):
-		return nil, fmt.Errorf("%s %q does not exist, and creating it failed: %w", role, spec.Name, withDetail(explain(err), created.ErrMessage))
-	}
-	return a.await(ctx, spec.Name, 1, false, spreadPatience)
-}
-
-// grow adds partitions to a topic, up to the number wanted.
-func (a *admin) grow(ctx context.Context, topic *topicInfo, want int) (*topicInfo, error) {
-	short := fmt.Sprintf("topic %q has %d of its %d declared partitions", topic.name, topic.partitions, want)
-	if a.noCreate {
-		return nil, errors.New(short + ", and Broker.NoCreate is set: add the rest")
-	}
-	grown, err := kadm.NewClient(a.client).UpdatePartitions(ctx, want, topic.name)
-	err = cmp.Or(err, grown[topic.name].Err)
-	switch {
-	case isDenied(err):
-		return nil, fmt.Errorf("%s, and adding the rest was denied: add them, or grant ALTER on it: %w", short, err)
-	case err != nil && !errors.Is(err, kerr.InvalidPartitions): // which another member causes by getting there first
-		return nil, fmt.Errorf("%s, and adding the rest failed: %w", short, withDetail(explain(err), grown[topic.name].ErrMessage))
-	}
-	now, awaitErr := a.await(ctx, topic.name, want, false, spreadPatience)
-	if awaitErr == nil && now.partitions < want {
-		return nil, fmt.Errorf("%s, and the rest did not appear: %w", short, cmp.Or(err, context.DeadlineExceeded))
-	}
-	return now, awaitErr
 }
 
 // probeGroup asks the group's coordinator for no offsets, to see that it answers. On
@@ -258,11 +236,4 @@ func isAny(err error, codes ...*kerr.Error) bool {
 		}
 	}
 	return false
-}
-
-func withDetail(err error, detail string) error {
-	if detail == "" {
-		return err
-	}
-	return fmt.Errorf("%w (%s)", err, detail)
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -149,10 +148,11 @@ func (l *topicLog) fetch(ctx context.Context, s stretch) (*kmsg.FetchResponseTop
 	req := kmsg.NewPtrFetchRequest()
 	req.IsolationLevel, req.MaxBytes = readCommitted, asked.PartitionMaxBytes
 	req.Topics = []kmsg.FetchRequestTopic{{Topic: l.topic.name, TopicID: l.topic.id, Partitions: []kmsg.FetchRequestTopicPartition{asked}}}
-	resp, err := req.RequestWith(ctx, l.client.Broker(int(leader)))
+	answer, err := l.client.Broker(int(leader)).Request(ctx, topicFetch{req, l.topic.id})
 	if err != nil {
 		return nil, err
 	}
+	resp := answer.(*kmsg.FetchResponse)
 	if len(resp.Topics) != 1 || len(resp.Topics[0].Partitions) != 1 {
 		return nil, cmp.Or[error](kerr.ErrorForCode(resp.ErrorCode), kerr.UnknownTopicOrPartition)
 	}
@@ -160,21 +160,33 @@ func (l *topicLog) fetch(ctx context.Context, s stretch) (*kmsg.FetchResponseTop
 	return fetched, kerr.ErrorForCode(fetched.ErrorCode)
 }
 
+// A topicFetch keeps to the versions that name a topic, if it has no id.
+type topicFetch struct {
+	*kmsg.FetchRequest
+	id topicID
+}
+
+func (f topicFetch) MaxVersion() int16 {
+	const lastByName = 12
+	if !f.id.known() {
+		return lastByName
+	}
+	return f.FetchRequest.MaxVersion()
+}
+
 func (l *topicLog) leaderOf(ctx context.Context, partition int32) (int32, error) {
 	if l.leaders == nil {
-		req := kmsg.NewPtrMetadataRequest()
-		req.Topics = []kmsg.MetadataRequestTopic{{Topic: &l.topic.name}}
-		resp, err := req.RequestWith(ctx, l.client)
+		topics, err := (&admin{client: l.client}).locate(ctx, false, l.topic.name)
 		if err != nil {
 			return 0, err
 		}
-		if !slices.ContainsFunc(resp.Topics, func(t kmsg.MetadataResponseTopic) bool { return t.TopicID == l.topic.id }) {
+		topic := topics[l.topic.name]
+		if topic.missing() || topic.id.replaces(l.topic.id) {
 			return 0, errors.New("the topic has been deleted")
+		} else if topic.err != nil {
+			return 0, topic.err
 		}
-		l.leaders = map[int32]int32{}
-		for _, p := range resp.Topics[0].Partitions {
-			l.leaders[p.Partition] = p.Leader
-		}
+		l.leaders = topic.leaders
 	}
 	if leader, ok := l.leaders[partition]; ok && leader >= 0 {
 		return leader, nil

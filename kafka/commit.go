@@ -59,13 +59,21 @@ func (c *consumer) shrinkCheckpoints(err error, entries []entry) bool {
 	for _, entry := range entries {
 		longest = max(longest, len(entry.text))
 	}
-	if !errors.Is(err, kerr.OffsetMetadataTooLarge) || longest == 0 {
+	var fix string
+	switch {
+	case longest == 0:
+		return false
+	case errors.Is(err, kerr.OffsetMetadataTooLarge):
+		fix = fmt.Sprintf("raise its offset.metadata.max.bytes to %d", checkpoint.DefaultLimit)
+	case errors.Is(err, kerr.InvalidCommitOffsetSize): // a commit is one batch
+		fix = "raise the max.message.bytes of __consumer_offsets, or add members"
+	default:
 		return false
 	}
 	c.metadataLimit = min(c.metadataLimit, longest) * 3 / 4
 	c.member.shrunk.Do(func() {
 		c.sub.Report(driver.NewEvent(driver.RiskySetting, fmt.Sprintf("the broker refused a checkpoint of %d bytes, so they are now cut and more "+
-			"may run again after a restart: raise its offset.metadata.max.bytes to %d", longest, checkpoint.DefaultLimit), nil))
+			"may run again after a restart: %s", longest, fix), nil))
 	})
 	return true
 }

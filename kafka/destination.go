@@ -29,7 +29,7 @@ const (
 
 // A destination is a topic that has been found to exist.
 type destination struct {
-	id         [16]byte
+	id         topicID
 	partitions int
 	limit      int // max.message.bytes, or 0 if it may not be read
 	batchLimit int // the lowest yet: the client keeps the one that it first saw for a partition
@@ -145,7 +145,7 @@ func (d *destinations) replace(topic *topicInfo) *destination {
 	life, grown, batchLimit := &incarnation{}, false, min(cmp.Or(topic.limit(), defaultLimit), defaultLimit)
 	switch old := d.cached(topic.name); {
 	case old == nil:
-	case topic.missing() || topic.id != old.id:
+	case topic.missing() || topic.id.replaces(old.id):
 		d.store(topic.name, nil)
 		old.deleted.Store(true)
 		d.purge(topic.name)

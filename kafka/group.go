@@ -2,8 +2,10 @@ package kafka
 
 import (
 	"context"
+	"fmt"
 	"sync"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -63,7 +65,18 @@ func (c *consumer) announceIdle() {
 	c.assign(nil)
 }
 
+// onOffsetsFetched has the member join again if a partition's offset did not come. The client
+// would leave that partition unread for as long as it stays assigned.
 func (c *consumer) onOffsetsFetched(_ context.Context, _ *kgo.Client, resp *kmsg.OffsetFetchResponse) error {
+	for _, topic := range resp.Topics {
+		for _, partition := range topic.Partitions {
+			err := kerr.ErrorForCode(partition.ErrorCode)
+			letGo := topic.Topic != "" && c.sources.named(topic.Topic) == nil
+			if err != nil && !letGo && !isDenied(err) { // a denial comes with the next poll
+				return fmt.Errorf("read the offset of topic %q, partition %d: %w", topic.Topic, partition.Partition, err)
+			}
+		}
+	}
 	c.member.stored = storedOffsets(resp)
 	return nil
 }

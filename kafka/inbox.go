@@ -142,7 +142,7 @@ func (in *inbox) connect() (err error) {
 // read begins on the topic's partitions that are new. One that has no end is read from its start.
 func (in *inbox) read(topic *topicInfo, ends map[topicPartition]int64) {
 	first := 0
-	if old := in.topics[topic.name]; old != nil && old.id == topic.id {
+	if old := in.topics[topic.name]; old != nil && !topic.id.replaces(old.id) {
 		first = old.partitions
 	} else if old != nil {
 		in.conn.PurgeTopicsFromConsuming(topic.name)

@@ -175,11 +175,17 @@ func TestWithdrawnAccessEndsRun(t *testing.T) {
 
 func TestCheckpointShrinksToTheBrokersLimit(t *testing.T) {
 	t.Parallel()
+	t.Run("for each", func(t *testing.T) { shrinksOn(t, kerr.OffsetMetadataTooLarge) })
+	t.Run("for a whole commit", func(t *testing.T) { shrinksOn(t, kerr.InvalidCommitOffsetSize) })
+}
+
+func shrinksOn(t *testing.T, code *kerr.Error) {
+	t.Parallel()
 	const limit = 250
 	c := kafkatest.Fake(t)
 	topic, group := c.Topic(t, 1), newGroup()
 	c.Fill(t, topic, 0, 900)
-	c.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Err: kerr.OffsetMetadataTooLarge, Count: -1, When: func(req kmsg.Request) bool {
+	c.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.OffsetCommit}, Err: code, Count: -1, When: func(req kmsg.Request) bool {
 		return len(*req.(*kmsg.OffsetCommitRequest).Topics[0].Partitions[0].Metadata) > limit
 	}})
 	m := newMember(t, group, topic, func(_ context.Context, msg message) error {

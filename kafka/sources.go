@@ -14,8 +14,8 @@ import (
 // A source is a topic that the consumer reads.
 type source struct {
 	name    string
-	id      [16]byte
-	leaders map[int32]bool
+	id      topicID
+	leaders map[int32]int32
 
 	// Both are nil for one of the listener's own topics.
 	retry   *retryTopic
@@ -93,7 +93,9 @@ func (ss *sources) remove(topic string) {
 func (ss *sources) leaders() int {
 	leaders := map[int32]bool{}
 	for _, s := range ss.all() {
-		maps.Copy(leaders, s.leaders)
+		for _, leader := range s.leaders {
+			leaders[leader] = true
+		}
 	}
 	return len(leaders)
 }

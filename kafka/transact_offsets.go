@@ -21,6 +21,7 @@ const rejoinPatience = 4 * time.Second
 var (
 	errAssignmentEnded = errors.New("a partition was taken away before its transaction committed")
 	errEvicted         = errors.New("the group evicted this member, so another may have read its partitions")
+	errCannotFence     = errors.New("ExactlyOnce needs Kafka 2.5 or later: this broker cannot refuse the offsets of a member that has been replaced")
 )
 
 // A share is one member's part of a transaction's offsets.
@@ -88,6 +89,10 @@ func (s share) try(ctx context.Context, client *kgo.Client, txn txnIdentity) err
 	resp, err := req.RequestWith(ctx, client)
 	if err != nil {
 		return err
+	}
+	const hasGeneration = 3 // KIP-447
+	if resp.Version < hasGeneration {
+		return refused(errCannotFence)
 	}
 	var codes distinctCodes
 	for _, topic := range resp.Topics {

@@ -146,7 +146,7 @@ func (w *watch) checkTopics(ctx context.Context) error {
 			source.partitions.Store(partitions)
 			c.conn.ForceMetadataRefresh() // or the client would take minutes to notice
 		}
-		if topic.missing() || topic.err == nil && topic.id != source.id {
+		if topic.missing() || topic.err == nil && topic.id.replaces(source.id) {
 			if w.missed++; w.missed < deletedAfter {
 				return nil
 			}
