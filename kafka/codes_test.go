@@ -8,6 +8,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"github.com/hearken-go/hearken"
 	"github.com/hearken-go/hearken/internal/kafkatest"
 	"github.com/hearken-go/hearken/kafka"
 )
@@ -50,4 +51,20 @@ func TestConfigsThatABrokerHasYetToLearnAreNotTakenForDenied(t *testing.T) {
 	c.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.DescribeConfigs}, Resource: topic + "-dlt", Err: kerr.UnknownTopicOrPartition, Count: 2})
 	m := newMember(t, newGroup(), topic, succeed)
 	wantError(t, m.start(brokerOf(c)).wait(), "is compacted")
+}
+
+func TestTransactOutlivesTheExpiryOfAnIdleID(t *testing.T) {
+	t.Parallel()
+	c := kafkatest.Fake(t)
+	topic, p := c.Topic(t, 1), newPublisher(t, brokerOf(c))
+	send := func(key string) {
+		must(t, p.Transact(t.Context(), func(tx *hearken.Tx) error {
+			tx.Send(hearken.Outgoing{Topic: topic, Key: []byte(key)})
+			return nil
+		}))
+	}
+	send("0")
+	c.Fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.InvalidProducerIDMapping})
+	send("1")
+	wantKeys(t, c, topic, span(0, 2))
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 
 	"github.com/hearken-go/hearken/driver"
@@ -90,7 +91,11 @@ func (p *producer) Transact(ctx context.Context, records []driver.Outgoing) erro
 }
 
 func (w *txnWriter) publish(ctx context.Context, records []driver.Outgoing) error {
-	errs, err := w.write(ctx, len(records), func(i int) driver.Write { return driver.Write{Outgoing: records[i]} })
+	at := func(i int) driver.Write { return driver.Write{Outgoing: records[i]} }
+	errs, err := w.write(ctx, len(records), at)
+	if isAny(errors.Join(errs...), kerr.InvalidProducerIDMapping) { // the broker forgets an id that has been idle for a week
+		errs, err = w.write(ctx, len(records), at)
+	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", errUnpublished, err)
 	}
