@@ -46,19 +46,23 @@ func newTransactor(ctx context.Context, base seekingConsumer, members []*consume
 	if first.set.isolation == readUncommitted {
 		return nil, errors.New("ExactlyOnce would handle records of aborted transactions: remove kgo.FetchIsolationLevel from Broker.Options")
 	}
+	ctx, cancel := context.WithTimeout(ctx, setupPatience)
+	defer cancel()
+	set, err := writerSettings(ctx, first.set, first.conn.Client)
+	if err != nil {
+		return nil, err
+	}
 	id := transactionalID(first.sub.Group, cmp.Or(option[string](first.conn.Client, kgo.InstanceID), rand.Text()))
 	t := &transactor{
 		seekingConsumer: base,
 		members:         members,
 		stopWhenFenced:  stopWhenFenced,
 		turn:            make(chan struct{}, 1),
-		writer:          &txnWriter{set: first.set, id: id, report: first.sub.Report},
+		writer:          &txnWriter{set: set, id: id, report: first.sub.Report},
 		bare:            bareTxn{txnIdentity: txnIdentity{id: transactionalID(id, "offsets")}},
 		aborted:         make(chan struct{}, 1),
 		unsettled:       make(chan struct{}, 1),
 	}
-	ctx, cancel := context.WithTimeout(ctx, setupPatience)
-	defer cancel()
 	if err := persist(ctx, func() error { return t.settle(ctx) }); err != nil {
 		t.writer.close(ctx)
 		return nil, err

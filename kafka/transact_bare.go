@@ -69,8 +69,7 @@ func (b *bareTxn) commit(ctx context.Context, client *kgo.Client, shares []share
 	if err != nil {
 		return fmt.Errorf("commit: %w", explain(err))
 	}
-	const bumpsEpoch = 5 // KIP-890
-	if resp.Version >= bumpsEpoch && resp.ProducerID >= 0 {
+	if resp.Version > lastBeforeEpochBumps && resp.ProducerID >= 0 {
 		b.producerID, b.epoch = resp.ProducerID, resp.ProducerEpoch
 	}
 	b.open = false

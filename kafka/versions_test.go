@@ -3,6 +3,8 @@ package kafka_test
 import (
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kadm"
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
 	"github.com/twmb/franz-go/pkg/kversion"
@@ -55,6 +57,27 @@ func TestABrokerThatCannotFenceGetsAllButExactlyOnce(t *testing.T) {
 	r := newRelay(t, c, 3)
 	wantError(t, r.member(nil).start(brokerOf(c)).wait(), "ExactlyOnce needs Kafka 2.5")
 	wantKeys(t, c, r.out, nil)
+}
+
+func TestExactlyOnceKeepsToTheClustersTransactionVersion(t *testing.T) {
+	t.Parallel()
+	c := kafkatest.Fake(t)
+	_, err := c.Admin.UpdateFeatures(t.Context(), false, kadm.FeatureUpdate{Feature: "transaction.version", UpgradeType: 2})
+	must(t, err)
+	tooNew := c.Fake.Fault(kfake.Fault{
+		Keys: []kmsg.Key{kmsg.EndTxn, kmsg.TxnOffsetCommit}, Err: kerr.UnsupportedVersion, Count: -1,
+		When: func(req kmsg.Request) bool { return req.GetVersion() > 4 },
+	})
+	r := newRelay(t, c, 3)
+	noOutputs := newMember(t, newGroup(), r.in, succeed)
+	noOutputs.ExactlyOnce = true
+	noOutputs.start(brokerOf(c))
+	r.member(nil).start(brokerOf(c))
+	r.want(3)
+	c.AwaitCommitted(t, noOutputs.Name, r.in, 0, 3)
+	if n := tooNew.Hits(); n > 0 {
+		t.Errorf("%d requests were of a protocol that is turned off", n)
+	}
 }
 
 func TestATopicThatGainsAnIDIsNotTakenForDeleted(t *testing.T) {
