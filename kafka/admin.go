@@ -110,8 +110,8 @@ func (a *admin) list(ctx context.Context) ([]string, error) {
 	return names, nil
 }
 
-// configPatience is how long one broker may lack a topic that another has shown.
-const configPatience = time.Second
+// configRetries gives a broker about a second to learn of a topic that another has shown.
+const configRetries = 6
 
 // describe is locate with the configs of those topics that allow it.
 func (a *admin) describe(ctx context.Context, autoCreate bool, names ...string) (map[string]*topicInfo, error) {
@@ -119,12 +119,12 @@ func (a *admin) describe(ctx context.Context, autoCreate bool, names ...string) 
 	if err != nil {
 		return nil, err
 	}
-	for began, failures := time.Now(), 0; ; failures++ {
+	for failures := 0; ; failures++ {
 		early, err := a.readConfigs(ctx, topics)
 		if err != nil {
 			return nil, fmt.Errorf("read the configs of topics: %w", explain(err))
 		}
-		if !early || time.Since(began) > configPatience {
+		if !early || failures == configRetries {
 			return topics, nil
 		}
 		pause.For(ctx, backoff(failures)) // the next request tells if ctx has ended
