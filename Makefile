@@ -47,8 +47,11 @@ lint: $(LINT)
 fmt: $(LINT)
 	$(call in_each_module,$(LINT) fmt)
 
+# One broker at a time, so that an idle one competes with no workload.
 bench: tools
-	@scripts/with-brokers kafka -- go run -C bench . $(ARGS)
+	@brokers=$$(go run -C bench . -needs $(ARGS)) && for broker in $$brokers; do \
+		scripts/with-brokers $$broker -- go run -C bench . -on $$broker $(ARGS) || exit; \
+	done
 
 soak: tools
 	go test -count=1 -timeout 0 -tags synctests -run TestSeeds ./internal/simulation -seeds $(SEEDS)

@@ -34,8 +34,10 @@ func connect(brokers []string) (*cluster, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &cluster{brokers: brokers, admin: admin, prefix: "hearken-bench-" + strings.ToLower(rand.Text()[:10])}, nil
+	return &cluster{brokers: brokers, admin: admin, prefix: uniqueName()}, nil
 }
+
+func uniqueName() string { return "hearken-bench-" + strings.ToLower(rand.Text()[:10]) }
 
 // newName returns an unused name for a temporary topic or group.
 func (c *cluster) newName() string {

@@ -105,10 +105,10 @@ func runTool(cmd *exec.Cmd) error {
 	return nil
 }
 
-func buildContenders(ctx context.Context, names []string, dir string, progress io.Writer) (map[string]program, error) {
+func (s suite) build(ctx context.Context, names []string, dir string, progress io.Writer) (map[string]program, error) {
 	programs := make(map[string]program)
 	for _, name := range names {
-		p, err := contenders[name].build(ctx, dir, progress)
+		p, err := s.contenders[name].build(ctx, dir, progress)
 		if err != nil {
 			return nil, fmt.Errorf("build %s: %w", name, err)
 		}

@@ -25,11 +25,17 @@ type settings struct {
 	records                 int64
 	rounds                  int
 	box, rehearsal, timeout time.Duration
+
+	broker string
+	suite  suite
+	needs  bool
 }
 
 func main() {
 	s, err := parseFlags(os.Args[1:])
-	if err == nil {
+	if err == nil && s.needs {
+		fmt.Println(strings.Join(s.neededBrokers(), " "))
+	} else if err == nil {
 		ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 		err = run(ctx, s, os.Stdout, os.Stderr)
 		stop()
@@ -42,7 +48,7 @@ func main() {
 
 func parseFlags(args []string) (settings, error) {
 	var s settings
-	allWorkloads, allContenders := slices.Sorted(maps.Keys(workloads)), slices.Sorted(maps.Keys(contenders))
+	allWorkloads, allContenders := workloadNames(), slices.Sorted(maps.Keys(contenders))
 
 	flags := flag.NewFlagSet("bench", flag.ExitOnError)
 	pickedWorkloads := flags.String("workloads", strings.Join(allWorkloads, ","), "the workloads to run")
@@ -55,6 +61,8 @@ func parseFlags(args []string) (settings, error) {
 	flags.DurationVar(&s.box, "box", 5*time.Second, "how long another library's run may last, from its first record")
 	flags.DurationVar(&s.rehearsal, "rehearsal", 5*time.Second, "how long a JVM warms up before each run")
 	flags.DurationVar(&s.timeout, "timeout", 5*time.Minute, "the limit for one run")
+	flags.StringVar(&s.broker, "on", onKafka, "run the workloads of this `broker`; make bench takes each in turn")
+	flags.BoolVar(&s.needs, "needs", false, "print the brokers that the workloads need, and run nothing")
 	_ = flags.Parse(args) // exits on an error
 
 	s.workloads = strings.Split(*pickedWorkloads, ",")
@@ -64,8 +72,8 @@ func parseFlags(args []string) (settings, error) {
 		checkNames("workloads", s.workloads, allWorkloads),
 		checkNames("contenders", s.contenders, allContenders),
 	}
-	if *brokers == "" {
-		problems = append(problems, errors.New("no broker: use make bench, -brokers or KAFKA_BROKERS"))
+	if errors.Join(problems...) == nil {
+		problems = append(problems, s.chooseBroker())
 	}
 	if s.rounds < 1 || s.records < minRecords {
 		problems = append(problems, fmt.Errorf("-rounds must be at least 1, and -records at least %d", minRecords))
@@ -95,7 +103,7 @@ func run(ctx context.Context, s settings, out, progress io.Writer) (err error) {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	programs, err := buildContenders(ctx, s.contenders, dir, progress)
+	programs, err := s.suite.build(ctx, s.contenders, dir, progress)
 	if err != nil {
 		return err
 	}
@@ -104,13 +112,13 @@ func run(ctx context.Context, s settings, out, progress io.Writer) (err error) {
 	if err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, b.cluster.close(ctx)) }()
+	defer func() { err = errors.Join(err, b.close(ctx)) }()
 	for _, name := range s.workloads {
 		results, err := b.measure(ctx, name)
 		if err != nil {
 			return fmt.Errorf("%s: %w", name, err)
 		}
-		printResults(out, name, workloads[name], results)
+		printResults(out, name, s.suite.workloads[name], results)
 	}
 	return nil
 }

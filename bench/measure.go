@@ -28,14 +28,28 @@ type bench struct {
 	progress io.Writer
 	cluster  *cluster
 	topics   map[dataset]orderTopic
+	cleanUps []func(context.Context) error
 }
 
 func newBench(s settings, programs map[string]program, progress io.Writer) (*bench, error) {
+	b := &bench{settings: s, programs: programs, progress: progress, topics: make(map[dataset]orderTopic)}
+	if s.broker != onKafka {
+		return b, nil
+	}
 	c, err := connect(s.brokers)
 	if err != nil {
 		return nil, err
 	}
-	return &bench{settings: s, programs: programs, progress: progress, cluster: c, topics: make(map[dataset]orderTopic)}, nil
+	b.cluster, b.cleanUps = c, append(b.cleanUps, c.close)
+	return b, nil
+}
+
+// close removes what the workloads left on the broker.
+func (b *bench) close(ctx context.Context) (err error) {
+	for _, cleanUp := range b.cleanUps {
+		err = errors.Join(err, cleanUp(ctx))
+	}
+	return err
 }
 
 // results are one workload's checked runs, by contender.
@@ -58,7 +72,7 @@ type entrant struct {
 
 // measure runs the contenders that have the workload, one at a time.
 func (b *bench) measure(ctx context.Context, name string) (results, error) {
-	w := workloads[name]
+	w := b.suite.workloads[name]
 	fix, err := w.prepare(ctx, b, w)
 	if err != nil {
 		return nil, err
@@ -67,7 +81,7 @@ func (b *bench) measure(ctx context.Context, name string) (results, error) {
 
 	var field []entrant
 	for _, contender := range b.contenders {
-		if choices, ok := contenders[contender].workloads[name]; ok {
+		if choices, ok := b.suite.contenders[contender].workloads[name]; ok {
 			workers, err := c.bestWorkers(ctx, contender, choices)
 			if err != nil {
 				return nil, err

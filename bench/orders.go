@@ -17,7 +17,7 @@ func randomOrders(n int64, customers int) iter.Seq[trial.Order] {
 		random := rand.New(rand.NewPCG(1, 2))
 		for i := range n {
 			order := trial.Order{
-				ID:          1_000_000_000 + i,
+				ID:          trial.FirstID + i,
 				Customer:    trial.Key(random.IntN(customers)),
 				Product:     fmt.Sprintf("product-%08x", random.Uint32()),
 				Quantity:    1 + random.IntN(9),

@@ -20,6 +20,10 @@
       <artifactId>spring-kafka</artifactId>
     </dependency>
     <dependency>
+      <groupId>org.springframework.amqp</groupId>
+      <artifactId>spring-rabbit</artifactId>
+    </dependency>
+    <dependency>
       <groupId>io.confluent.parallelconsumer</groupId>
       <artifactId>parallel-consumer-core</artifactId>
       <version>0.5.3.3</version>

@@ -68,14 +68,23 @@ final class Meter {
     return true;
   }
 
+  /** Notes a handled record of a job that has one partition. */
+  void countKeyed(int customer, long offset, long value) {
+    count(lanes[customer], 0, offset, value);
+  }
+
   private void count(Lane lane, ConsumerRecord<?, ?> record, long value) {
-    if (record.offset() < lane.reached) {
+    count(lane, record.partition(), record.offset(), value);
+  }
+
+  private void count(Lane lane, int partition, long offset, long value) {
+    if (offset < lane.reached) {
       lane.outOfOrder++;
     }
-    lane.reached = record.offset() + 1;
+    lane.reached = offset + 1;
     lane.checksum += value;
-    long n = handled.incrementAndGet(record.partition() * SPACING);
-    if (n % STRIDE == 1 || n == job.records()[record.partition()]) {
+    long n = handled.incrementAndGet(partition * SPACING);
+    if (n % STRIDE == 1 || n == job.records()[partition]) {
       look(0);
     }
   }
