@@ -109,8 +109,7 @@ func (l *link) serve() error {
 		}
 		select {
 		case m := <-messages:
-			l.queue.took(m.Message)
-			if err := l.receive(m.Message); err != nil {
+			if err := l.receiveWaiting(m, messages); err != nil {
 				l.sever()
 				return err
 			}
@@ -123,6 +122,22 @@ func (l *link) serve() error {
 			return errSevered
 		case <-l.owner.live.Done():
 			return l.owner.live.Err()
+		}
+	}
+}
+
+// receiveWaiting receives m and, while there is room, those that already wait behind it.
+// That spares each of them a select over all of serve's channels.
+func (l *link) receiveWaiting(m pulsar.ConsumerMessage, behind <-chan pulsar.ConsumerMessage) error {
+	for waiting := len(behind); ; waiting-- {
+		l.queue.took(m.Message)
+		if err := l.receive(m.Message); err != nil || waiting == 0 || !l.hasRoom() {
+			return err
+		}
+		select {
+		case m = <-behind:
+		default:
+			return nil
 		}
 	}
 }

@@ -80,7 +80,20 @@ func headersOf(m pulsar.Message) []driver.Header {
 	if ms := m.EventTime().UnixMilli(); ms > 0 {
 		headers = append(headers, driver.Header{Key: EventTimeHeader, Value: strconv.AppendInt(nil, ms, 10)})
 	}
-	return append(headers, driver.Header{Key: MessageIDHeader, Value: []byte(m.ID().String())})
+	return append(headers, driver.Header{Key: MessageIDHeader, Value: textOf(m.ID())})
+}
+
+// textOf returns an id as the client prints it, but without its Sprintf for a batched
+// message, which is the kind that comes by the million.
+func textOf(id pulsar.MessageID) []byte {
+	if id.BatchIdx() < 0 {
+		return []byte(id.String())
+	}
+	text := strconv.AppendInt(make([]byte, 0, 32), id.LedgerID(), 10)
+	for _, n := range [...]int64{id.EntryID(), int64(id.PartitionIdx()), int64(id.BatchIdx())} {
+		text = strconv.AppendInt(append(text, ':'), n, 10)
+	}
+	return text
 }
 
 // messageOf shares no memory with the write, since the client may go on sending a message
