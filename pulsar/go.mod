@@ -3,7 +3,7 @@ module github.com/hearken-go/hearken/pulsar
 go 1.26.0
 
 require (
-	github.com/hearken-go/hearken v0.0.0
+	github.com/hearken-go/hearken v0.1.0
 	github.com/spf13/pflag v1.0.9
 	google.golang.org/protobuf v1.36.12
 )
@@ -74,4 +74,5 @@ require (
 	sigs.k8s.io/yaml v1.4.0 // indirect
 )
 
+// Users get the version required above: see ../internal/release/doc.go.
 replace github.com/hearken-go/hearken => ../
