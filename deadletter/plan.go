@@ -112,6 +112,9 @@ func (x *Index) PlanRedrive(ctx context.Context, filter Filter, options RedriveO
 	return p, nil
 }
 
+// Causes returns the causes of the letters that will be sent.
+func (p *Plan) Causes() []Cause { return p.view.breakdown(p.rows).Causes }
+
 func (x *Index) explore(ctx context.Context, way driver.Route, toSource bool) Route {
 	route := Route{Group: way.Group, Origin: way.Topic}
 	target, err := x.archive.Target(ctx, way, toSource)

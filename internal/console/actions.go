@@ -47,10 +47,6 @@ func (s *server) planRedrive(w http.ResponseWriter, r topicRequest) error {
 	if err != nil {
 		return err
 	}
-	picked, err := r.index.Causes(r.Context(), openByDefault(r.filter))
-	if err != nil {
-		return err
-	}
 	plan, err := r.index.PlanRedrive(r.Context(), r.filter, opts)
 	if err != nil {
 		return err
@@ -64,7 +60,7 @@ func (s *server) planRedrive(w http.ResponseWriter, r topicRequest) error {
 			return err
 		},
 	})
-	render(w, http.StatusOK, "redrive", redrivePage{r.frame, opts, plan, picked.Causes, proposal})
+	render(w, http.StatusOK, "redrive", redrivePage{r.frame, opts, plan, plan.Causes(), proposal})
 	return nil
 }
 
@@ -84,14 +80,6 @@ func redriveOptions(query url.Values) (deadletter.RedriveOptions, error) {
 		opts.Wait = outcomeWait
 	}
 	return opts, nil
-}
-
-// openByDefault picks the letters that a redrive takes from f.
-func openByDefault(f deadletter.Filter) deadletter.Filter {
-	if len(f.States) == 0 {
-		f.States = []deadletter.State{deadletter.StateOpen}
-	}
-	return f
 }
 
 type dismissPage struct {

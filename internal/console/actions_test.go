@@ -21,7 +21,7 @@ func TestRedriveRunsThePlanThatWasShown(t *testing.T) {
 		s := newSite(t, Options{})
 		s.fail(5, "order %d not found")
 		s.fixed.Store(true)
-		job := s.get("/redrive?topic=orders-dlt&limit=3").has("Redrive 3 letters", "billing", "No other group").job()
+		job := s.get("/redrive?topic=orders-dlt&limit=3").has("Redrive 3 letters", "<b>3</b></li>", "billing", "No other group").job()
 		s.get("/causes?topic=orders-dlt").has("5 open")
 
 		s.finish(job).has("Redrive finished", `id="succeeded">3<`)
