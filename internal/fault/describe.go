@@ -51,7 +51,7 @@ func chainOf(err error) []error {
 	var chain []error
 	for link := err; link != nil && len(chain) < maxDepth; link = cause(link) {
 		switch link.(type) { //nolint:errorlint // The link itself is meant, not what it wraps.
-		case *Marked, *Tagged, *AtError:
+		case *Marked, *tagged, *AtError:
 		default:
 			chain = append(chain, link)
 		}

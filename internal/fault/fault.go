@@ -78,9 +78,9 @@ func Wait(err error) (time.Duration, bool) {
 	return time.Duration(wait), ok && !Has(Permanent, err)
 }
 
-// Tagged is an error that also matches one of the sentinels.
-type Tagged struct {
-	Tag, Err error
+// tagged is an error that also matches one of the sentinels.
+type tagged struct {
+	tag, err error
 }
 
 // Tag returns err, made to match the sentinel tag.
@@ -88,14 +88,14 @@ func Tag(tag, err error) error {
 	if errors.Is(err, tag) {
 		return err
 	}
-	return &Tagged{Tag: tag, Err: err}
+	return &tagged{tag, err}
 }
 
-func (t *Tagged) Error() string { return fmt.Sprintf("%v: %v", t.Tag, t.Err) }
-func (t *Tagged) Unwrap() error { return t.Err }
+func (t *tagged) Error() string { return fmt.Sprintf("%v: %v", t.tag, t.err) }
+func (t *tagged) Unwrap() error { return t.err }
 
 // Is reports whether target is the tag.
-func (t *Tagged) Is(target error) bool { return target == t.Tag }
+func (t *tagged) Is(target error) bool { return target == t.tag }
 
 // PanicError is the failure of a call that panicked.
 type PanicError struct {

@@ -17,10 +17,10 @@ const (
 	amqpRoutingKey = "x-original-routingKey"
 )
 
-// The headers that say what Spring's do not. FailureHeader is a [ticket], and its version
+// The headers that say what Spring's do not. failureHeader is a [ticket], and its version
 // covers the others, which are text.
 const (
-	FailureHeader = "hearken_failure"
+	failureHeader = "hearken_failure"
 	amqpQueue     = "hearken_queue"
 	amqpListener  = "hearken_listener"
 	amqpClass     = "hearken_exception_class"
@@ -42,7 +42,7 @@ func AMQPFailure(queue, exchange, routingKey string, fault *driver.Fault, now ti
 	list.addText(amqpTrace, newText(fault.Trace, maxTrace))
 	list.add(amqpExchange, []byte(exchange))
 	list.add(amqpRoutingKey, []byte(routingKey))
-	list.add(FailureHeader, t.appendTo(nil))
+	list.add(failureHeader, t.appendTo(nil))
 	list.add(amqpQueue, []byte(queue))
 	list.addText(amqpListener, newText(fault.Group, maxName))
 	list.addText(amqpClass, newText(fault.Class, maxName))
@@ -68,14 +68,14 @@ func glanceAMQP(headers []driver.Header, timestamp time.Time) (Glimpse, bool) {
 	}
 
 	g := Glimpse{source: source{partition: -1, offset: -1, time: timestamp}}
-	if !has(amqpMessage) && !has(amqpExchange) && !has(FailureHeader) {
+	if !has(amqpMessage) && !has(amqpExchange) && !has(failureHeader) {
 		g.topic = death("x-last-death-queue", "x-first-death-queue")
 		g.Message = death("x-last-death-reason", "x-first-death-reason")
 		g.Failed = latestDeath(get("x-death"))
 		return g, len(g.topic) > 0
 	}
 
-	t := parseTicket(get(FailureHeader))
+	t := parseTicket(get(failureHeader))
 	g.topic, g.group = get(amqpQueue), get(amqpListener)
 	g.Class, g.Cause, g.Message, g.Trace = get(amqpClass), get(amqpCause), get(amqpMessage), get(amqpTrace)
 	g.KeyAtFault, g.Failed = t.badKey == 1, timeAt(t.failed)

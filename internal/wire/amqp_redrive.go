@@ -6,7 +6,7 @@ import (
 
 // AMQPFailureNames lists the headers that a republished dead letter has and its original had not.
 func AMQPFailureNames() []string {
-	return append(AMQPTexts(), amqpExchange, amqpRoutingKey, FailureHeader, amqpQueue, amqpListener, RedriveHeader)
+	return append(AMQPTexts(), amqpExchange, amqpRoutingKey, failureHeader, amqpQueue, amqpListener, RedriveHeader)
 }
 
 // AMQPAddress returns how a message that Hearken or Spring republished first arrived. header

@@ -24,7 +24,7 @@ const (
 	pulsarSpringCause  = "exception-thrown-cause"
 )
 
-// The properties that say what theirs do not. The version of [FailureHeader] covers them.
+// The properties that say what theirs do not. The version of [failureHeader] covers them.
 const (
 	pulsarTopic   = "hearken_topic" // as the listener names it
 	pulsarClass   = amqpClass
@@ -45,7 +45,7 @@ func isPulsarTransit(key string) bool {
 func isPulsarFailure(key string) bool {
 	switch key {
 	case pulsarRealTopic, pulsarSubscription, pulsarOriginID, pulsarOldOriginID, pulsarSpringCause,
-		FailureHeader, pulsarTopic, pulsarClass, pulsarCause, pulsarMessage, pulsarTrace:
+		failureHeader, pulsarTopic, pulsarClass, pulsarCause, pulsarMessage, pulsarTrace:
 		return true
 	}
 	return isPulsarTransit(key)
@@ -65,7 +65,7 @@ func PulsarDeadLetter(dlt string, rec *driver.Record, fault *driver.Fault, now t
 	if id := driver.LastHeader(rec.Headers, PulsarMessageID); id != nil {
 		list.headers = append(list.headers, driver.Header{Key: pulsarOriginID, Value: id}, driver.Header{Key: pulsarOldOriginID, Value: id})
 	}
-	list.add(FailureHeader, t.appendTo(nil))
+	list.add(failureHeader, t.appendTo(nil))
 	list.add(pulsarTopic, []byte(rec.Topic))
 	list.addText(pulsarClass, newText(fault.Class, maxName))
 	list.addText(pulsarCause, newText(fault.Cause, maxName))
@@ -121,7 +121,7 @@ func glancePulsar(headers []driver.Header) (Glimpse, bool) {
 		return g, cmp.Or(len(g.topic), len(g.Message)) > 0
 	}
 
-	if t := parseTicket(get(FailureHeader)); t.failed > 0 {
+	if t := parseTicket(get(failureHeader)); t.failed > 0 {
 		g.partition, g.offset, g.time = t.place()
 		g.KeyAtFault, g.Failed = t.badKey == 1, timeAt(t.failed)
 	}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 )
 
-// A ticket is the value of [RetryHeader] or [FailureHeader]. It is ASCII: a version, and
+// A ticket is the value of [RetryHeader] or [failureHeader]. It is ASCII: a version, and
 // then the fields that are not zero.
 //
 //	v1 attempts=2 stage=1 due=1767225660000 delay=60000 since=1767225599900
@@ -22,7 +22,7 @@ type ticket struct {
 	// extra is the only field under Spring's names: the calls that its header does not count.
 	extra int64
 
-	// Only in a [FailureHeader].
+	// Only in a [failureHeader].
 	failed int64 // its last failure, in Unix milliseconds
 	badKey int64 // 1 if its key is at fault
 
