@@ -36,6 +36,7 @@ func getFromGit(t *testing.T, p publication) {
 func getPulsar(t *testing.T, p publication) {
 	program := p.fromGit.newProgram(t, read(t, "testdata/pulsar.go"))
 	program.run(t, "go", "get", module+"/pulsar")
+	program.run(t, "go", "get", ".")
 	wantRelease(t, program)
 	p.buildFetched(t, program, module, module+"/pulsar")
 }
