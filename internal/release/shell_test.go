@@ -44,11 +44,13 @@ func (s shell) run(t *testing.T, name string, args ...string) string {
 	return strings.TrimSpace(string(out))
 }
 
-// newProgram makes a user's module, with no requirements yet.
+// newProgram makes a user's module, with no requirements yet. Our checksums spare it
+// hundreds of requests to the checksum database.
 func (s shell) newProgram(t *testing.T, source string) shell {
 	t.Helper()
 	program := s.in(t.TempDir())
 	write(t, filepath.Join(program.dir, "main.go"), source)
+	write(t, filepath.Join(program.dir, "go.sum"), read(t, checkout+"/go.sum")+read(t, checkout+"/pulsar/go.sum"))
 	program.run(t, "go", "mod", "init", "example.com/program")
 	return program
 }
