@@ -26,6 +26,7 @@ const (
 type connection struct {
 	*amqp.Connection
 	qpid     bool // the broker has none of RabbitMQ's extensions
+	before4  bool // it is RabbitMQ 3
 	frameMax int  // the most bytes in a frame; never zero
 
 	socket net.Conn
@@ -87,6 +88,8 @@ func dialNode(ctx context.Context, n node, config amqp.Config) (*connection, err
 	}
 	product, _ := c.Properties["product"].(string)
 	c.qpid = strings.Contains(strings.ToLower(product), "qpid")
+	version, _ := c.Properties["version"].(string)
+	c.before4 = !c.qpid && strings.HasPrefix(version, "3.")
 	c.frameMax = cmp.Or(c.Config.FrameSize, math.MaxInt32)
 	return c, nil
 }
@@ -138,12 +141,20 @@ func withAdvice(err error) error {
 		advice = "check the user and password"
 	case code == amqp.AccessRefused, code == amqp.NotAllowed, code == amqp.NotFound, code == amqp.InvalidPath:
 		advice = "check the user and password, that the virtual host exists, and that the user may use it"
-	case code == amqp.FrameError:
+	case hungUp(err):
 		advice = `check the port, and whether it needs "amqps://" or a client certificate`
 	default:
 		return err
 	}
 	return fmt.Errorf("%w: %s", err, advice)
+}
+
+// hungUp reports whether the other end left during the handshake. The client's error for that
+// depends on whether its reader or its writer notices first.
+func hungUp(err error) bool {
+	socket, _ := errors.AsType[*net.OpError](err)
+	return replyCode(err) == amqp.FrameError || errors.Is(err, amqp.ErrClosed) || errors.Is(err, net.ErrClosed) ||
+		socket != nil && socket.Op == "write"
 }
 
 // replyCode returns the AMQP reply code in an error, or zero.
