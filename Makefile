@@ -68,8 +68,8 @@ dist:
 # One broker at a time, so that an idle one competes with no workload.
 bench: tools
 	@brokers=$$(go run -C bench . -needs $(ARGS)) && for broker in $$brokers; do \
-		scripts/with-brokers $$broker -- go run -C bench . -on $$broker $(ARGS) || exit; \
-	done
+		scripts/with-brokers $$broker -- go run -C bench . -on $$broker $(ARGS) || failed=1; \
+	done && exit $${failed:-0}
 
 soak: tools
 	go test -count=1 -timeout 0 -tags synctests -run TestSeeds ./internal/simulation -seeds $(SEEDS)

@@ -74,21 +74,20 @@ var contenders = map[string]contender{
 		build: goProgram("./contenders/watermill"), rival: true,
 		workloads: map[string][]int{
 			"drain": nil, "json": nil, "poison": nil, "retry": nil,
-			"slow-10k": {partitions}, "slow-100k": {partitions}, "wide": {partitions},
+			"slow-100k": {partitions},
 		},
 	},
 	"spring": {
 		build: jvmProgram("Spring"), rival: true, jvm: true,
 		workloads: map[string][]int{
 			"drain": springConsumers, "json": springConsumers, "poison": springConsumers, "retry": {partitions},
-			"slow-10k": {partitions}, "slow-100k": {partitions}, "wide": {partitions},
+			"slow-100k": {partitions}, "later": {partitions}, "exactly-once": {2, partitions}, "latency": {1},
 		},
 	},
 	"parallel-consumer": {
 		build: jvmProgram("Parallel"), rival: true, jvm: true, byKey: true,
 		workloads: map[string][]int{
-			"drain": {16, 256}, "json": {16, 256}, "retry": {16, 256},
-			"slow-10k": nil, "slow-100k": nil, "wide": {1000, 2000},
+			"retry": {16, 256}, "slow-10k": nil, "slow-100k": nil, "wide": {1000, 2000},
 		},
 	},
 }

@@ -114,11 +114,15 @@ func run(ctx context.Context, s settings, out, progress io.Writer) (err error) {
 	}
 	defer func() { err = errors.Join(err, b.close(ctx)) }()
 	for _, name := range s.workloads {
-		results, err := b.measure(ctx, name)
-		if err != nil {
-			return fmt.Errorf("%s: %w", name, err)
+		results, failure := b.measure(ctx, name)
+		if failure != nil {
+			fmt.Fprintf(progress, "%s FAILED\n", name)
+			err = errors.Join(err, fmt.Errorf("%s: %w", name, failure))
+		}
+		if ctx.Err() != nil {
+			break
 		}
 		printResults(out, name, s.suite.workloads[name], results)
 	}
-	return nil
+	return err
 }

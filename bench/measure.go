@@ -71,7 +71,8 @@ type entrant struct {
 	cpuProfile string
 }
 
-// measure runs the contenders that have the workload, one at a time.
+// measure runs the contenders that have the workload, one at a time. One whose run fails
+// has no results, and the others go on.
 func (b *bench) measure(ctx context.Context, name string) (results, error) {
 	w := b.suite.workloads[name]
 	fix, err := w.prepare(ctx, b, w)
@@ -81,35 +82,35 @@ func (b *bench) measure(ctx context.Context, name string) (results, error) {
 	c := contest{bench: b, name: name, workload: w, fixture: fix}
 
 	var field []entrant
+	var failures []error
 	for _, contender := range b.contenders {
 		if choices, ok := b.suite.contenders[contender].workloads[name]; ok {
-			workers, err := c.bestWorkers(ctx, contender, choices)
-			if err != nil {
-				return nil, err
+			if workers, err := c.bestWorkers(ctx, contender, choices); err != nil {
+				failures = append(failures, err)
+			} else {
+				field = append(field, entrant{name: contender, workers: workers})
 			}
-			field = append(field, entrant{name: contender, workers: workers})
 		}
 	}
 
 	all := make(results)
 	for round := 1; round <= b.rounds; round++ {
-		for _, e := range field {
+		field = slices.DeleteFunc(field, func(e entrant) bool {
 			o, err := c.run(ctx, fmt.Sprintf("round %d of %d", round, b.rounds), e)
-			if err != nil {
-				return nil, err
+			if all[e.name] = append(all[e.name], o); err != nil {
+				failures = append(failures, err)
+				delete(all, e.name)
 			}
-			all[e.name] = append(all[e.name], o)
-		}
+			return err != nil
+		})
 		slices.Reverse(field) // so that a drift in the machine's speed favours no one
 	}
 	for _, e := range field {
 		if _, variant := w.variants[e.name]; b.profiles != "" && (e.name == subject || variant) {
-			if err := c.profile(ctx, e); err != nil {
-				return nil, err
-			}
+			failures = append(failures, c.profile(ctx, e))
 		}
 	}
-	return all, nil
+	return all, errors.Join(failures...)
 }
 
 // bestWorkers tries each choice in a run that is not counted, and returns the fastest.

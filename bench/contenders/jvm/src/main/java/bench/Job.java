@@ -12,11 +12,14 @@ record Job(
     String topic,
     String group,
     String deadLetters,
+    String output,
+    String retries,
     long[] records,
     int keys,
     int workers,
     long sleepNs,
     long backoffNs,
+    long paceNs,
     long warmUp,
     long coolDown,
     long boxNs,
@@ -30,8 +33,8 @@ record Job(
 
   /** Returns the same work, with effects that nothing checks. */
   Job rehearsal(int number) {
-    return new Job(task, brokers, topic, group + "-rehearsal-" + number, scratch, records, keys, workers,
-        sleepNs, backoffNs, warmUp, coolDown, rehearsalNs, 0, 0, scratch);
+    return new Job(task, brokers, paceNs > 0 ? scratch : topic, group + "-rehearsal-" + number, scratch, scratch, scratch,
+        records, keys, workers, sleepNs, backoffNs, paceNs, warmUp, coolDown, rehearsalNs, 0, 0, scratch);
   }
 
   Map<String, Object> consumerConfig() {

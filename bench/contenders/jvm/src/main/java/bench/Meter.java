@@ -3,9 +3,13 @@ package bench;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import bench.Report.Mark;
+import java.nio.ByteBuffer;
 import java.time.Instant;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.stream.Stream;
 import org.apache.kafka.clients.consumer.ConsumerRecord;
@@ -29,6 +33,8 @@ final class Meter {
   private final Lane[] lanes;
   private final AtomicLongArray handled;
   private final CompletableFuture<Void> done = new CompletableFuture<>();
+  private final AtomicLong returnedIds = new AtomicLong(), away = new AtomicLong();
+  private final List<Long> latencies = new ArrayList<>();
   private Mark first, warm, end;
 
   Meter(Job job) {
@@ -68,6 +74,47 @@ final class Meter {
     return true;
   }
 
+  /** Counts an order, or returns true for one that must go through the retry topic. */
+  boolean defers(ConsumerRecord<?, byte[]> record) {
+    if (!Order.isDeferred(record.value())) {
+      count(record, Order.idOf(record.value()));
+      return false;
+    }
+    Lane lane = lanes[record.partition()];
+    lane.reached = record.offset() + 1;
+    lane.failures++;
+    away.incrementAndGet();
+    return true;
+  }
+
+  void returned(ConsumerRecord<?, byte[]> record) {
+    returnedIds.addAndGet(Order.idOf(record.value()));
+    advance(record.partition());
+    away.decrementAndGet();
+  }
+
+  boolean awaitsReturns() {
+    return away.get() > 0;
+  }
+
+  /** Counts a record whose body starts with the time at which it was sent. */
+  void arrived(ConsumerRecord<?, byte[]> record) {
+    long took = System.nanoTime() - ByteBuffer.wrap(record.value()).getLong();
+    synchronized (this) {
+      latencies.add(took);
+    }
+    count(record, record.value().length);
+  }
+
+  private long percentile(int percent) {
+    var steady = latencies.stream().skip(latencies.size() / 5).sorted().toList();
+    return steady.isEmpty() ? 0 : steady.get(steady.size() * percent / 100);
+  }
+
+  boolean isDone() {
+    return done.isDone();
+  }
+
   /** Notes a handled record of a job that has one partition. */
   void countKeyed(int customer, long offset, long value) {
     count(lanes[customer], 0, offset, value);
@@ -83,6 +130,10 @@ final class Meter {
     }
     lane.reached = offset + 1;
     lane.checksum += value;
+    advance(partition);
+  }
+
+  private void advance(int partition) {
     long n = handled.incrementAndGet(partition * SPACING);
     if (n % STRIDE == 1 || n == job.records()[partition]) {
       look(0);
@@ -140,8 +191,9 @@ final class Meter {
   synchronized Report report(Instant firstRecord, long peakRssBytes) {
     return new Report(firstRecord, warm, end, peakRssBytes, handled(),
         Arrays.stream(lanes).mapToLong(lane -> lane.outOfOrder).sum(),
-        Arrays.stream(lanes).mapToLong(lane -> lane.checksum).sum(),
+        Arrays.stream(lanes).mapToLong(lane -> lane.checksum).sum() + returnedIds.get(),
         Arrays.stream(lanes).mapToLong(lane -> lane.failures).sum(),
-        Arrays.stream(lanes).mapToLong(lane -> lane.reached).toArray());
+        Arrays.stream(lanes).mapToLong(lane -> lane.reached).toArray(),
+        percentile(50), percentile(99));
   }
 }

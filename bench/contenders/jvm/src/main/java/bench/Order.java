@@ -23,6 +23,22 @@ public record Order(
     return Arrays.equals(body, body.length - FAULTY_SUFFIX.length, body.length, FAULTY_SUFFIX, 0, FAULTY_SUFFIX.length);
   }
 
+  static boolean isDeferred(byte[] body) {
+    int space = body.length - 1;
+    while (body[space] != ' ') {
+      space--;
+    }
+    return body[space - 1] == '0';
+  }
+
+  static long idOf(byte[] body) {
+    long id = 0;
+    for (int i = "{\"id\":".length(); body[i] != ','; i++) {
+      id = id * 10 + body[i] - '0';
+    }
+    return id;
+  }
+
   static int customerOf(String key) {
     return Integer.parseInt(key, KEY_PREFIX.length(), key.length(), 10);
   }

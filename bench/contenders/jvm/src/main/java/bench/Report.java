@@ -12,7 +12,9 @@ record Report(
     long outOfOrder,
     long checksum,
     long failures,
-    long[] reached) {
+    long[] reached,
+    long p50Ns,
+    long p99Ns) {
 
   record Mark(long handled, Instant at, long cpuNs) {}
 }
