@@ -13,7 +13,7 @@ require (
 	github.com/ThreeDotsLabs/watermill-kafka/v3 v3.0.6
 	github.com/apache/pulsar-client-go v0.20.0
 	github.com/goccy/go-json v0.12.0
-	github.com/hearken-go/hearken v0.0.0
+	github.com/hearken-go/hearken v0.1.0
 	github.com/hearken-go/hearken/pulsar v0.0.0
 	github.com/rabbitmq/amqp091-go v1.17.0
 	github.com/twmb/franz-go v1.22.3

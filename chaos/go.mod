@@ -3,7 +3,7 @@ module github.com/hearken-go/hearken/chaos
 go 1.26.0
 
 require (
-	github.com/hearken-go/hearken v0.0.0
+	github.com/hearken-go/hearken v0.1.0
 	github.com/rabbitmq/amqp091-go v1.17.0
 	github.com/twmb/franz-go v1.22.3
 	github.com/twmb/franz-go/pkg/kadm v1.20.0

@@ -84,8 +84,10 @@ func (m *Meter) CountOrDefer(partition int32, offset int64, body []byte) error {
 		m.Count(partition, offset, ID(body))
 		return nil
 	}
-	m.partitions[partition].count(offset, 0)
-	m.partitions[partition].failures++
+	if p := &m.partitions[partition]; offset+1 != p.reached { // the one that opens a breaker is called again
+		p.count(offset, 0)
+		p.failures++
+	}
 	return ErrFaulty
 }
 
