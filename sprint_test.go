@@ -39,9 +39,9 @@ func TestASlowCallAmongQuickOnesCostsOnlyItsKey(t *testing.T) {
 }
 
 func TestQuickCallsKeepKeyOrderThroughFailuresStallsAndRebalances(t *testing.T) {
-	for seed := range uint64(40 / min(scale, 5)) {
+	for seed := range 40 / min(scale, 5) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
-			bubble(t, func(t *testing.T, b *hearkentest.Broker) { sprintThroughTrouble(t, b, seed) })
+			bubble(t, func(t *testing.T, b *hearkentest.Broker) { sprintThroughTrouble(t, b, uint64(seed)) })
 		})
 	}
 }

@@ -13,8 +13,8 @@ import (
 type sprinter struct {
 	quick bool // the last window of calls was
 
-	calls int // of the window that is filling
-	took  time.Duration
+	timedCalls int // of the window that is filling
+	timedTotal time.Duration
 
 	stallAlarm *alarm
 	scanned    driver.Record
@@ -36,9 +36,9 @@ func (e *Engine) maySprint() bool { return e.Order != ByPartition && e.Shape.Bat
 // noteSpeed takes the time that so many calls have needed.
 func (e *Engine) noteSpeed(calls int, took time.Duration) {
 	s := &e.sprinter
-	if s.calls, s.took = s.calls+calls, s.took+took; s.calls >= speedWindow {
-		s.quick = s.took <= time.Duration(s.calls*min(e.sharers, mostStreams))*quickCall
-		s.calls, s.took = 0, 0
+	if s.timedCalls, s.timedTotal = s.timedCalls+calls, s.timedTotal+took; s.timedCalls >= speedWindow {
+		s.quick = s.timedTotal <= time.Duration(s.timedCalls*min(e.sharers, mostStreams))*quickCall
+		s.timedCalls, s.timedTotal = 0, 0
 	}
 }
 
@@ -86,7 +86,7 @@ func (e *Engine) watchSprints() {
 				continue
 			}
 			e.haltStream(p)
-			e.quick, e.sprinter.calls, e.sprinter.took = false, 0, 0
+			e.quick, e.timedCalls, e.timedTotal = false, 0, 0
 		}
 	})
 }
