@@ -96,7 +96,8 @@ func poll(ctx context.Context, job trial.Job, handle func([]*kgo.Record) error) 
 
 // pollFetches hands each poll to handle, with automatic commits.
 func pollFetches(ctx context.Context, job trial.Job, handle func(*kgo.Client, kgo.Fetches) error) error {
-	client, err := kgo.NewClient(kgo.SeedBrokers(job.Brokers...), kgo.ConsumerGroup(job.Group), kgo.ConsumeTopics(job.Topic))
+	client, err := kgo.NewClient(kgo.SeedBrokers(job.Brokers...), kgo.ConsumerGroup(job.Group), kgo.ConsumeTopics(job.Topic),
+		kgo.FetchMaxWait(100*time.Millisecond), kgo.MetadataMinAge(250*time.Millisecond)) // or a partition that is found late waits 5 s
 	if err != nil {
 		return err
 	}

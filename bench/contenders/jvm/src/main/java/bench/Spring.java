@@ -29,6 +29,9 @@ public final class Spring {
   static final Deserializer<byte[]> BYTES = new ByteArrayDeserializer();
   private static final Deserializer<String> TEXT = new StringDeserializer();
 
+  // One for every run, or a rehearsal would warm up a mapper that is thrown away.
+  private static final Deserializer<Order> ORDERS = new JacksonJsonDeserializer<>(Order.class, false);
+
   private Spring() {}
 
   public static void main(String[] args) throws IOException {
@@ -48,8 +51,7 @@ public final class Spring {
   }
 
   private static void decodeJson(Job job, Meter meter) {
-    var orders = new JacksonJsonDeserializer<>(Order.class, false);
-    listen(job, meter, BYTES, orders, new DefaultErrorHandler(), record -> meter.count(record, record.value().amountCents()));
+    listen(job, meter, BYTES, ORDERS, new DefaultErrorHandler(), record -> meter.count(record, record.value().amountCents()));
   }
 
   private static void poison(Job job, Meter meter) {
@@ -94,6 +96,7 @@ public final class Spring {
   static DefaultErrorHandler forwardingTo(String topic, DefaultKafkaProducerFactory<byte[], byte[]> producers) {
     var recoverer = new DeadLetterPublishingRecoverer(
         new KafkaTemplate<>(producers), (record, error) -> new TopicPartition(topic, record.partition()));
+    recoverer.setVerifyPartition(false);
     return new DefaultErrorHandler(recoverer, new FixedBackOff(0, 0));
   }
 
