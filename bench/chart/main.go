@@ -29,7 +29,7 @@ func main() {
 
 var (
 	// A row has a workload, and then the cells of Hearken, the bare client and the best rival.
-	row = regexp.MustCompile("(?m)^\\| `([a-z0-9-]+)` \\|([^|]*/s[^|]*)\\|([^|]*)\\|([^|]*)\\|$")
+	row = regexp.MustCompile("(?m)^\\| `([a-z0-9-]+)` \\|([^|]*/s[^|]*)\\|([^|]*)\\|([^|]*)\\|")
 	// A cell has an optional name, and a rate.
 	cell = regexp.MustCompile(`^ *([A-Za-z ]*?) *([0-9.]+)([kM]?)/s`)
 
