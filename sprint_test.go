@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"strconv"
 	"sync"
 	"sync/atomic"
@@ -95,4 +96,32 @@ func sprintThroughTrouble(t *testing.T, b *hearkentest.Broker, seed uint64) {
 		}
 	}
 	equal(t, "outputs", len(b.Records("out")), sent)
+}
+
+func TestAnObserverThatExitsItsGoroutineFailsNoRecord(t *testing.T) {
+	for name, order := range orders {
+		t.Run(name, func(t *testing.T) {
+			bubble(t, func(t *testing.T, b *hearkentest.Broker) {
+				const n = 4000
+				var firstCalls atomic.Int64
+				l := each(func(_ context.Context, m message) error {
+					if m.Attempt == 1 {
+						firstCalls.Add(1)
+					}
+					return nil
+				})
+				l.Order, l.Workers = order, 1
+				l.Observer.Finished = func(r hearken.Result) {
+					if r.Offset == 3000 {
+						runtime.Goexit()
+					}
+				}
+				b.Publish(numbered(n)...)
+				run := b.Start(t, l)
+				elapse(time.Minute)
+				equal(t, "first attempts", firstCalls.Load(), n)
+				stop(t, run)
+			})
+		})
+	}
 }

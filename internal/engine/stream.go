@@ -72,7 +72,7 @@ func (e *Engine) startStream(c *Call, p *partition) bool {
 func (c *Call) runStream(ctx context.Context) error {
 	e, s := c.engine, &c.stream
 	observed := e.Hooks.Attempted != nil || e.Hooks.Finished != nil
-	for ; s.at < s.end; s.at++ {
+	for end := s.end; s.at < end; {
 		if e.stopping() || c.outbox.state.Load()&halted != 0 {
 			s.end = s.at
 			break
@@ -84,8 +84,10 @@ func (c *Call) runStream(ctx context.Context) error {
 			return err
 		}
 		c.sequence++
-		if observed {
+		if s.at++; observed {
+			s.end = s.at // should the observer exit the goroutine, no attempt is left open
 			c.reportStreamed(ctx)
+			s.end = end
 		}
 	}
 	return nil
@@ -154,8 +156,13 @@ func (e *Engine) haltStream(p *partition) {
 	if !p.backlog.empty() {
 		p.backlog.head().shared = true
 	}
-	if c := p.stream; e.maySprint() && c.stream.left > 0 {
+	switch c := p.stream; {
+	case !e.maySprint():
+	case c.stream.left > 0:
 		e.detach(c)
+	default: // only the observer can still be holding it up
+		p.stream = nil
+		e.offer(p)
 	}
 }
 
