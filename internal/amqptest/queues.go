@@ -30,7 +30,7 @@ func (s *Server) QueueName(t testing.TB) string {
 // Declare declares a durable queue.
 func (s *Server) Declare(t testing.TB, queue string, args amqp.Table) {
 	t.Helper()
-	s.Do(t, "declare "+queue, func(ch *amqp.Channel) error {
+	s.ensure(t, "declare "+queue, func(ch *amqp.Channel) error {
 		_, err := ch.QueueDeclare(queue, true, false, false, false, args)
 		return err
 	})
@@ -40,7 +40,7 @@ func (s *Server) Declare(t testing.TB, queue string, args amqp.Table) {
 func (s *Server) Delete(t testing.TB, queues ...string) {
 	t.Helper()
 	for _, queue := range queues {
-		s.Do(t, "delete "+queue, func(ch *amqp.Channel) error {
+		s.ensure(t, "delete "+queue, func(ch *amqp.Channel) error {
 			_, err := ch.QueueDelete(queue, false, false, false)
 			return unlessMissing(err)
 		})
@@ -160,7 +160,7 @@ func (s *Server) Exists(t testing.TB, queue string) bool {
 
 func (s *Server) inspect(t testing.TB, queue string) (state amqp.Queue) {
 	t.Helper()
-	s.Do(t, "inspect "+queue, func(ch *amqp.Channel) (err error) {
+	s.ensure(t, "inspect "+queue, func(ch *amqp.Channel) (err error) {
 		state, err = ch.QueueDeclarePassive(queue, true, false, false, false, nil)
 		return unlessMissing(err)
 	})

@@ -6,6 +6,7 @@ package amqptest
 
 import (
 	"crypto/rand"
+	"errors"
 	"os"
 	"strings"
 	"testing"
@@ -61,16 +62,44 @@ func urlIn(t *testing.T, variable string) string {
 // Channel opens a plain channel on a new connection, which is closed when the test ends.
 func (s *Server) Channel(t testing.TB) *amqp.Channel {
 	t.Helper()
-	conn, err := amqp.Dial(s.URL)
+	conn, ch, err := s.connect()
 	if err != nil {
 		t.Fatalf("connect: %v", err)
 	}
 	t.Cleanup(func() { hangUp(conn) })
-	ch, err := conn.Channel()
-	if err != nil {
-		t.Fatalf("open a channel: %v", err)
-	}
 	return ch
+}
+
+func (s *Server) connect() (conn *amqp.Connection, ch *amqp.Channel, err error) {
+	err = despiteHangUps(func() (err error) {
+		if conn, err = amqp.Dial(s.URL); err != nil {
+			return err
+		}
+		if ch, err = conn.Channel(); err != nil {
+			hangUp(conn)
+		}
+		return err
+	})
+	return conn, ch, err
+}
+
+// despiteHangUps repeats what a broken connection cut short. A busy Qpid now and then drops a new one.
+func despiteHangUps(do func() error) error {
+	const tries = 3
+	for try := 1; ; try++ {
+		err := do()
+		if broken, ok := errors.AsType[*amqp.Error](err); !ok || broken.Server || try == tries {
+			return err
+		}
+	}
+}
+
+// ensure is [Server.Do] for what does no harm if it is done twice.
+func (s *Server) ensure(t testing.TB, what string, use func(*amqp.Channel) error) {
+	t.Helper()
+	if err := despiteHangUps(func() error { return s.try(use) }); err != nil {
+		t.Fatalf("%s: %v", what, err)
+	}
 }
 
 // Do calls use with a channel on a new connection, and fails the test on an error.
@@ -87,15 +116,11 @@ func (s *Server) try(use func(*amqp.Channel) error) error {
 
 // trySteps gives up once use has not progressed for [Patience].
 func (s *Server) trySteps(use func(ch *amqp.Channel, progressed func()) error) error {
-	conn, err := amqp.Dial(s.URL)
+	conn, ch, err := s.connect()
 	if err != nil {
 		return err
 	}
 	defer hangUp(conn)
-	ch, err := conn.Channel()
-	if err != nil {
-		return err
-	}
 	// The client's calls take no context, and a blocked broker answers none of them.
 	giveUp := time.AfterFunc(Patience, func() { _ = conn.CloseDeadline(time.Now()) })
 	defer giveUp.Stop()
