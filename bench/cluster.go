@@ -13,6 +13,8 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+
+	"github.com/hearken-go/hearken/internal/pause"
 )
 
 const (
@@ -49,7 +51,19 @@ func (c *cluster) createTopic(ctx context.Context, name string) error {
 	if _, err := c.admin.CreateTopic(ctx, partitions, -1, map[string]*string{"retention.ms": new("-1")}, name); err != nil {
 		return fmt.Errorf("create topic %s: %w", name, err)
 	}
-	return nil
+	return eventually(ctx, func() error { // its partitions have leaders only a moment later
+		_, err := c.sizes(ctx, name)
+		return err
+	})
+}
+
+// eventually repeats a check of what the broker does in its own time.
+func eventually(ctx context.Context, check func() error) error {
+	for deadline := time.Now().Add(15 * time.Second); ; {
+		if err := check(); err == nil || time.Now().After(deadline) || !pause.For(ctx, 50*time.Millisecond) {
+			return err
+		}
+	}
 }
 
 // createTopics makes a temporary topic for each name, and first fills in those that are empty.

@@ -96,15 +96,19 @@ func (f relayedBacklog) stage(ctx context.Context) (trial.Job, error) {
 	return job, err
 }
 
+// verify waits for the last transaction, which takes effect after its commit has returned.
 func (f relayedBacklog) verify(ctx context.Context, job trial.Job, r trial.Report) error {
-	committed, err := f.cluster.committed(ctx, job.Group, job.Topic)
+	err := eventually(ctx, func() error {
+		committed, err := f.cluster.committed(ctx, job.Group, job.Topic)
+		if err != nil {
+			return err
+		}
+		if err := f.ledger.audit(job, r, committed); err != nil {
+			return err
+		}
+		return f.checkForwarded(ctx, job.Output, committed)
+	})
 	if err != nil {
-		return err
-	}
-	if err := f.ledger.audit(job, r, committed); err != nil {
-		return err
-	}
-	if err := f.checkForwarded(ctx, job.Output, committed); err != nil {
 		return err
 	}
 	return f.cluster.discard(ctx, job.Output, job.Scratch)

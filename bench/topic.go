@@ -74,6 +74,7 @@ func (b *bench) fill(ctx context.Context, topic string, records int64, customers
 	client, err := kgo.NewClient(
 		kgo.SeedBrokers(b.brokers...),
 		kgo.DefaultProduceTopic(topic),
+		kgo.UnknownTopicRetries(100),
 		kgo.ProducerBatchCompression(kgo.NoCompression()),
 		kgo.ProducerBatchMaxBytes(batchBytes),
 		kgo.ManualFlushing(),
